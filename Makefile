@@ -1,0 +1,33 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+BIN := .venv/bin
+
+.PHONY: demo test bench samples
+
+demo: .venv/.plot
+	mkdir -p demo
+	cd demo && ../$(BIN)/hqrecog train ../sample_data/signs
+	cd demo && ../$(BIN)/hqrecog recognize ../sample_data/p?.png --stages Q,HS,HL,GM --sheet sheet.png
+	cd demo && ../$(BIN)/hqrecog detect ../sample_data/scene.jpg --draw found
+	cd demo && ../$(BIN)/hqrecog scale ../sample_data/residuals.csv --plot scale.png
+	cd demo && ../$(BIN)/hqrecog fit ../sample_data/line.csv --y y --plot fit.png
+	@echo "The pictures are in demo/"
+
+test: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -n 2
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
+
+samples: .venv/.plot
+	$(BIN)/python -m sample_data.make
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Measurements of hqrecog beside its peers: `make bench`."""

@@ -1,0 +1,1 @@
+"""Robust recognition of real photos from clean drawings."""

@@ -1,0 +1,5 @@
+"""`python -m hqrecog`."""
+
+from hqrecog.cli import main
+
+main()
