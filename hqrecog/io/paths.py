@@ -1,0 +1,96 @@
+"""Finds the images that users mean, and names the files written for them."""
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path, PurePath
+
+from hqrecog.io.formats import EXTENSIONS, extension
+
+MAX_NAME_BYTES = 255  # of one file name, on common file systems
+KEPT_CHARACTERS = 24  # of a name that is replaced by its digest: more reads better, but leaves less room for a box
+
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_MASK = re.compile(r"(.+?)(\.[-+\de.]+(_[-+\de.]+){3})?\.(HS|HL|GM|RS|MATCH)\.png", re.DOTALL)
+_DIGEST = re.compile(r"@[0-9a-f]{24}-")
+_STAND_INS = {"/": "@root", "..": "@up"}
+
+
+def is_mask(path: str | Path) -> bool:
+    """Whether `mirrored` gives such names to outlier masks. `p2.png.GM.png` is one, and `logo.GM.png` is not."""
+    mask = _MASK.fullmatch(PurePath(path).name)
+    return mask is not None and (extension(mask[1]) in EXTENSIONS or _DIGEST.match(mask[1]) is not None)
+
+
+def find_images(folder: Path) -> Iterator[Path]:
+    """The images in a folder and below it, in sorted order.
+
+    Images in formats that cannot be read and folders that cannot be listed are included, so that reading names them.
+    """
+    return map(Path, _walk(os.fspath(folder), frozenset()))
+
+
+def expand_inputs(inputs: Iterable[str]) -> Iterator[str]:
+    """The images meant by files, folders and `-` (one path a line on standard input), spelt as they were given."""
+    for given in inputs:
+        for path in _standard_input() if given == "-" else [given]:
+            if os.path.isdir(path):  # noqa: PTH112 (Path raises on some names, and takes "" for ".")
+                yield from _walk(path, frozenset())
+            elif not is_mask(path):
+                yield path
+
+
+def mirrored(folder: Path, path: str, box: Sequence[float] | None, ending: str) -> Path:
+    """The file inside `folder` for an input and its box: `a/p2.png` and "GM.png" give `folder/a/p2.png.GM.png`.
+
+    Every name made up here starts with "@" and no name kept does, so different inputs never share a file.
+    """
+    *parents, name = PurePath(path).parts or [""]
+    corners = "" if box is None else "." + "_".join(str(float(value)).removesuffix(".0") for value in box)
+    tail = f"{corners}.{ending}"
+    # Without an image's extension, a name could end like a box, and its mask would not be known for one.
+    plain = extension(name) in EXTENSIONS and len(os.fsencode(name + tail)) <= MAX_NAME_BYTES
+    folders = (_STAND_INS.get(part) or _kept(part, part != PurePath(path).anchor) for part in parents)
+    return folder.joinpath(*folders, _kept(name, plain) + tail)
+
+
+def _kept(name: str, plain: bool) -> str:
+    """The name itself if it is plain and cannot be mistaken for one of ours; otherwise its digest and its end."""
+    if plain and not name.startswith("@") and not is_mask(name):
+        return name
+    end = re.sub(r"[/\\:]", "", name[-KEPT_CHARACTERS:])
+    return f"@{hashlib.sha256(os.fsencode(name)).hexdigest()[:24]}-{end}"
+
+
+def _standard_input() -> Iterator[str]:
+    lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in (sys.stdin.buffer if sys.stdin else ()))
+    return (line for line in lines if line.strip())
+
+
+def _walk(folder: str, ancestors: frozenset[tuple[int, int]]) -> Iterator[str]:
+    try:
+        status = Path(folder).stat()
+        identity = status.st_dev, status.st_ino
+        if identity in ancestors:
+            return
+        with os.scandir(folder) as entries:
+            found = sorted((entry.path, kind) for entry in entries if (kind := _kind(entry)))
+    except OSError:
+        yield folder
+        return
+    for path, kind in found:
+        yield from _walk(path, ancestors | {identity}) if kind == "folder" else [path]
+
+
+def _kind(entry: os.DirEntry[str]) -> str | None:
+    if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+        return None
+    try:
+        if entry.is_dir():
+            return "folder"
+        special = not entry.is_file() and Path(entry).exists()  # reading a pipe would wait for ever
+    except OSError:
+        special = False
+    return "image" if extension(entry.name) in EXTENSIONS and not special and not is_mask(entry.name) else None
