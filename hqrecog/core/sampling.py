@@ -1,0 +1,182 @@
+"""The one random-sampling loop: coefficients and scale of a linear model together, by the slides' objective J."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.errors import InputError
+from hqrecog.core.law import Law
+from hqrecog.core.peak import Peaks, first_peaks
+
+INLIER_BAND = 2.5  # in σ, from the slides' eq. 1
+SEARCH_ROWS = 2000  # hypotheses are compared on this many rows: more resolves fainter structures, and is slower
+ROUND_TRIALS = 2000  # the first round, and so the least; a wide fit holds every row and would stop the search at once
+TRIAL_LIMIT = 30_000  # about a second
+MISS_CHANCE = 1e-3  # accepted chance that no subset was good
+GOOD_SUBSETS = 0.25  # of the subsets of inliers, the share taken to be spread well enough to lead to the structure
+SHORTLIST_SHARES = (0.06, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8)  # the tightest fits to each share of the rows go on
+SHORTLIST_DEPTH = 2  # how many for each share: more is safer and slower
+TRIM_STEPS = 3  # least-squares steps on that share, which rescue a subset with some outliers
+SEARCH_REFITS, FINAL_REFITS = 4, 20  # most refits of a shortlisted hypothesis, and of the winner
+SETTLED = 0.005  # in σ: a refit that moves the residuals less is the last
+REFIT_BAND = 4.0  # in σ: rows further out have no weight, whatever the background
+LEAST_MAGNITUDE = 0.05  # in σ: bounds the weight of a near-zero residual when α > 0.5
+BLOCK_VALUES = 1 << 18  # residuals computed at once; keeps them in cache
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """The structure with the highest J."""
+
+    coefficients: Floats  # (p,)
+    sigma: float  # of a row's RMS residual over its channels
+    inliers: Flags  # (rows,): within INLIER_BAND σ
+    trials: int
+
+
+def sample_consensus(
+    design: Floats,
+    values: Floats,
+    rng: np.random.Generator,
+    *,
+    floor: float,
+    alpha: float = 0.5,
+    subset_size: int | None = None,
+    trial_limit: int = TRIAL_LIMIT,
+    starts: Floats | None = None,
+) -> Consensus:
+    """Fit `values` (rows, channels) ≈ `design` (rows, channels, p) @ coefficients when most rows may be outliers.
+
+    `floor` > 0 is the least σ. A subset has `subset_size` rows, by default the fewest that fix p coefficients; it may
+    be rank-deficient. `starts` (k, p) are further hypotheses, judged like the sampled ones. Works in `design`'s type.
+    """
+    rows, channels, unknowns = design.shape
+    if rows <= unknowns:
+        raise InputError(f"{rows} rows are too few to fit {unknowns} coefficients and a scale")
+    whole = _Model(design, values, Law(alpha), floor)
+    search_rows = max(SEARCH_ROWS, 20 * unknowns)
+    part = rng.choice(rows, search_rows, replace=False) if rows > search_rows else slice(None)
+    model = _Model(design[part], values[part], whole.law, floor)
+    size = min(subset_size or math.ceil(unknowns / channels), model.rows)
+    spread = max(float(np.std(values[part])), floor)
+
+    best = model.step(np.zeros((1, unknowns)), np.ones((1, model.rows)))  # least squares competes too
+    given = np.empty((0, unknowns)) if starts is None else starts
+    trials, needed = 0, min(ROUND_TRIALS, trial_limit)
+    while True:
+        count = min(needed - trials, max(ROUND_TRIALS, trials))
+        hypotheses = np.concatenate([given, best, model.solve_subsets(rng.integers(model.rows, size=(count, size)))])
+        rivals, peaks, magnitudes = model.refit(np.concatenate([best, model.shortlist(hypotheses)]), SEARCH_REFITS)
+        winner = int(objective(magnitudes, peaks.sigma).argmax())
+        best, trials = rivals[[winner]], trials + count
+        # A fit as wide as the data holds every row and explains none.
+        explained = peaks.share[winner] * max(1 - peaks.sigma[winner] / spread, 0)
+        needed = math.ceil(min(-math.log(MISS_CHANCE) / max(GOOD_SUBSETS * explained**size, 1e-300), trial_limit))
+        if trials >= needed:
+            break
+    best, peaks, magnitudes = whole.refit(best, FINAL_REFITS)
+    return Consensus(best[0], float(peaks.sigma[0]), magnitudes[0] < INLIER_BAND * peaks.sigma[0], trials)
+
+
+def objective(magnitudes: Floats, sigma: Floats) -> Floats:
+    """J of eq. 1 for each row of `magnitudes` (hypotheses, rows): the share within 2.5σ, over σ."""
+    score: Floats = (magnitudes < INLIER_BAND * sigma[:, None]).mean(axis=1) / sigma
+    return score
+
+
+class _Model:
+    """A linear model, with everything batched over hypotheses (hypotheses, p)."""
+
+    def __init__(self, design: Floats, values: Floats, law: Law, floor: float) -> None:
+        self.rows, self.channels, self.unknowns = design.shape
+        self.design = np.ascontiguousarray(design.transpose(2, 1, 0))  # planar: (p, channels, rows)
+        self.values = np.ascontiguousarray(values.T, dtype=design.dtype)
+        self.law, self.floor = law, floor
+
+    def residuals(self, hypotheses: Floats) -> Floats:
+        """(hypotheses, channels, rows)."""
+        fitted = hypotheses.astype(self.design.dtype) @ self.design.reshape(self.unknowns, -1)
+        fitted = fitted.reshape(-1, self.channels, self.rows)
+        residuals: Floats = np.subtract(self.values, fitted, out=fitted)
+        return residuals
+
+    def magnitudes(self, hypotheses: Floats) -> Floats:
+        """(hypotheses, rows): the RMS over the channels. In photos they are too correlated to count as a group."""
+        residuals = self.residuals(hypotheses)
+        if self.channels == 1:
+            return np.abs(residuals[:, 0], out=residuals[:, 0])
+        magnitudes: Floats = np.sqrt(np.einsum("hcr,hcr->hr", residuals, residuals) / self.channels)
+        return magnitudes
+
+    def solve_subsets(self, subsets: Ints) -> Floats:
+        """Least squares on each of `subsets` (trials, size). A row drawn twice only wastes a trial."""
+        solutions = [np.empty((0, self.unknowns))]
+        for block in _blocks(len(subsets), self.unknowns * self.channels * subsets.shape[1]):
+            chosen = subsets[block]
+            design = self.design[:, :, chosen].transpose(2, 0, 1, 3).reshape(len(chosen), self.unknowns, -1)
+            values = self.values[:, chosen].transpose(1, 0, 2).reshape(len(chosen), -1, 1)
+            solutions.append(_solve(design @ design.mT, design @ values))
+        return np.concatenate(solutions)
+
+    def step(self, hypotheses: Floats, weights: Floats) -> Floats:
+        """Weighted least squares, `weights` (hypotheses, rows), as a correction: repeating it removes rounding."""
+        grams, moments = [], []
+        for residuals, weight in zip(self.residuals(hypotheses), weights, strict=True):
+            used = np.flatnonzero(weight)
+            root = np.sqrt(weight[used], dtype=self.design.dtype)
+            design = (self.design.take(used, axis=2) * root).reshape(self.unknowns, -1)
+            grams.append(design @ design.T)
+            moments.append(design @ (residuals.take(used, axis=1) * root).reshape(-1, 1))
+        return hypotheses + _solve(np.array(grams), np.array(moments))
+
+    def shortlist(self, hypotheses: Floats) -> Floats:
+        """The few hypotheses that are worth a scale estimate, each improved on the rows that it fits best."""
+        ranks = np.unique(self.unknowns + (np.array(SHORTLIST_SHARES) * (self.rows - self.unknowns)).astype(int))
+        blocks = _blocks(len(hypotheses), self.values.size)
+        with np.errstate(over="ignore"):  # a wild hypothesis may be infinitely bad
+            widths = [np.sort(self.magnitudes(hypotheses[b]).astype(np.float32))[:, ranks] for b in blocks]
+        leaders = np.concatenate(widths).argsort(axis=0)[:SHORTLIST_DEPTH]
+        chosen, kept = hypotheses[leaders.ravel()], np.tile(ranks, len(leaders))
+        for _ in range(TRIM_STEPS):
+            magnitudes = self.magnitudes(chosen)
+            limits = np.take_along_axis(np.sort(magnitudes), kept[:, None], axis=1)
+            chosen = self.step(chosen, (magnitudes <= limits).astype(magnitudes.dtype))
+        return chosen
+
+    def refit(self, hypotheses: Floats, steps: int) -> tuple[Floats, Peaks, Floats]:
+        """Alternate the scale estimate and a refit on the inliers. Returns hypotheses, their peaks and magnitudes."""
+        magnitudes = self.magnitudes(hypotheses)
+        peaks = first_peaks(magnitudes, self.law, self.floor, self.unknowns)
+        for _ in range(steps):
+            weights = self.weights(magnitudes, peaks)
+            hypotheses = self.step(hypotheses, weights)
+            before, magnitudes = magnitudes, self.magnitudes(hypotheses)
+            peaks = first_peaks(magnitudes, self.law, self.floor, self.unknowns)
+            if (np.abs(magnitudes - before) < SETTLED * peaks.sigma[:, None]).all(where=weights > 0):
+                break
+        return hypotheses, peaks, magnitudes
+
+    def weights(self, magnitudes: Floats, peaks: Peaks) -> Floats:
+        """Each row's chance of being an inlier, times the law's own weight. On clean Gaussian data all are 1."""
+        scaled = magnitudes / peaks.sigma[:, None]
+        vector, row = np.nonzero(scaled < REFIT_BAND)
+        near, weights = scaled[vector, row], np.zeros_like(scaled)
+        inlier = peaks.share[vector] * self.law.density(near)
+        power = min(1 / self.law.alpha - 2, 0)  # reweighting diverges for lighter tails; they get least squares
+        chance = inlier / (inlier + peaks.background[vector] + np.finfo(float).tiny)
+        weights[vector, row] = chance * np.maximum(near, LEAST_MAGNITUDE) ** power
+        return weights
+
+
+def _blocks(count: int, values_each: int) -> list[slice]:
+    length = max(BLOCK_VALUES // values_each, 1)
+    return [slice(start, start + length) for start in range(0, count, length)]
+
+
+def _solve(grams: Floats, moments: Floats) -> Floats:
+    """Batched normal equations, with a ridge just above rounding so that a singular one gives a finite answer."""
+    precision, diagonal = np.finfo(grams.dtype), np.arange(grams.shape[-1])
+    grams[:, diagonal, diagonal] += 100 * precision.eps * grams[:, diagonal, diagonal] + math.sqrt(precision.tiny)
+    return np.linalg.solve(grams, moments)[..., 0]
