@@ -31,7 +31,8 @@ def to_unsigned(values: NDArray[Any]) -> NDArray[Any]:
     top = 255 if kind != "f" and white <= 255 else 65535
     scaled = np.subtract(values, black, dtype=np.float64)
     scaled *= top / white
-    return np.rint(scaled.clip(0, top, out=scaled), out=scaled).astype(np.min_scalar_type(top))
+    np.rint(scaled.clip(0, top, out=scaled), out=scaled)
+    return np.asarray(scaled, np.min_scalar_type(top))
 
 
 def raw_mode(image: Image.Image) -> str:
