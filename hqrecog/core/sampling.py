@@ -60,7 +60,7 @@ def sample_consensus(
     part = rng.choice(rows, search_rows, replace=False) if rows > search_rows else slice(None)
     model = _Model(design[part], values[part], whole.law, floor)
     size = min(subset_size or math.ceil(unknowns / channels), model.rows)
-    spread = max(float(np.std(values[part])), floor)
+    spread = max(float(np.std(values[part])), 10 * floor)
 
     best = model.step(np.zeros((1, unknowns)), np.ones((1, model.rows)))  # least squares competes too
     given = np.empty((0, unknowns)) if starts is None else starts
@@ -112,7 +112,7 @@ class _Model:
 
     def solve_subsets(self, subsets: Ints) -> Floats:
         """Least squares on each of `subsets` (trials, size). A row drawn twice only wastes a trial."""
-        solutions = [np.empty((0, self.unknowns))]
+        solutions: list[Floats] = [np.empty((0, self.unknowns))]
         for block in _blocks(len(subsets), self.unknowns * self.channels * subsets.shape[1]):
             chosen = subsets[block]
             design = self.design[:, :, chosen].transpose(2, 0, 1, 3).reshape(len(chosen), self.unknowns, -1)

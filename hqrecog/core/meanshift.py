@@ -1,0 +1,66 @@
+"""The first mode from 0 of a positive variable, by mean shift with variable bandwidths."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hqrecog.core.arrays import Floats, Ints
+from hqrecog.core.bandwidth import KERNEL_REACH, ROOT_TWO_PI, sheather_jones
+
+BINS = 4096  # the sample is binned, so the cost does not grow with it
+LEAST_WIDTH, LEAST_DISTANCE = 4, 2.0  # a mode is resolved with this many bins a bandwidth, this many bandwidths from 0
+ZOOM, LEAST_SAMPLE = 4, 20  # until then the range shrinks by this factor, while this many groups are left
+MOST_STEPS, TOLERANCE = 2000, 1e-4  # the tolerance is in bandwidths
+CURVE_POINTS, CURVE_REACH = 200, 5  # the density is kept out to this many times the mode
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A mode, and the density around it."""
+
+    position: float
+    bandwidth: float  # the Sheather–Jones pilot
+    points: Floats = field(repr=False)
+    density: Floats = field(repr=False)
+
+
+def first_mode(sample: Floats, sample_size: float) -> Mode:
+    """Climb from 0 on the density of `sample`, which is worth `sample_size` independent values and is not all 0."""
+    inside = sample
+    while True:
+        top = float(inside.max())
+        counts = np.bincount((inside / top * (BINS - 1) + 0.5).astype(np.intp), minlength=BINS).astype(float)
+        width = sheather_jones(counts, max(sample_size * len(inside) / len(sample), 2))
+        centres, widths = _variable_widths(counts, width)
+        shares = counts[centres] / len(sample)
+        position = _climb(centres, shares, widths)
+        # Where far outliers set the bins or the bandwidth, the mode is blurred into 0: look closer.
+        inside = inside[inside <= top / ZOOM]
+        resolved = width >= LEAST_WIDTH and position >= LEAST_DISTANCE * width
+        if resolved or np.count_nonzero(inside) * sample_size < LEAST_SAMPLE * len(sample):
+            break
+
+    points, unit = np.linspace(0, CURVE_REACH * max(position, width), CURVE_POINTS), top / (BINS - 1)
+    density = np.exp(-(((points[:, None] - centres) / widths) ** 2) / 2) @ (shares / widths) / ROOT_TWO_PI
+    return Mode(position * unit, width * unit, points * unit, density / unit)
+
+
+def _variable_widths(counts: Floats, width: float) -> tuple[Ints, Floats]:
+    """The occupied bins and their bandwidths, which go as the inverse square root of the pilot density (Abramson)."""
+    (centres,) = np.nonzero(counts)
+    reach = math.ceil(KERNEL_REACH * width)
+    pilot = np.convolve(counts, np.exp(-((np.arange(-reach, reach + 1) / width) ** 2) / 2))[centres + reach]
+    return centres, width * np.sqrt(math.exp(np.average(np.log(pilot), weights=counts[centres])) / pilot)
+
+
+def _climb(centres: Ints, shares: Floats, widths: Floats) -> float:
+    """Mean shift from 0."""
+    log_pulls, position, tolerance = np.log(shares / widths**3), 0.0, TOLERANCE * widths.min()
+    for _ in range(MOST_STEPS):
+        exponents = log_pulls - ((position - centres) / widths) ** 2 / 2
+        pulls = np.exp(np.maximum(exponents - exponents.max(), -(KERNEL_REACH**2)))
+        before, position = position, float(pulls @ centres / pulls.sum())
+        if abs(position - before) < tolerance:
+            break
+    return position
