@@ -41,7 +41,8 @@ def first_mode(sample: Floats, sample_size: float) -> Mode:
         if resolved or np.count_nonzero(inside) * sample_size < LEAST_SAMPLE * len(sample):
             break
 
-    points, unit = np.linspace(0, CURVE_REACH * max(position, width), CURVE_POINTS), top / (BINS - 1)
+    cut = math.inf if top == sample.max() else max(BINS - 2 * widths[-1], 1.5 * position)  # the density sags at a cut
+    points, unit = np.linspace(0, min(CURVE_REACH * max(position, width), cut), CURVE_POINTS), top / (BINS - 1)
     density = np.exp(-(((points[:, None] - centres) / widths) ** 2) / 2) @ (shares / widths) / ROOT_TWO_PI
     return Mode(position * unit, width * unit, points * unit, density / unit)
 

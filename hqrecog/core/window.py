@@ -18,7 +18,7 @@ SHARES = 0.9995 * np.sin(np.linspace(0.1, np.pi / 2, 121)) ** 2  # the peak's sh
 COARSE = slice(None, None, 5)  # the SHARES that are enough for a search
 OFFSETS = np.linspace(-4, 3, 43)  # in rungs: where a fit looks for σ around its window's own rung
 RIVAL_RUNGS = (5, 8, 16)  # wider laws that must not explain a peak's window as well as the peak does
-BACKGROUND_COST = 2.0  # log-likelihood that a background must earn: keeps a small clean sample whole
+BACKGROUND_COST = 3.0  # log-likelihood that a background must earn: keeps a small clean sample whole
 MISFIT, MISFIT_A_ROW = 12.0, 0.001  # log-likelihood lost to chance, and to an inexact law, in a window that fits
 
 

@@ -13,7 +13,7 @@ from hqrecog.core.errors import InputError
 from hqrecog.io.numbers import OTHER_MARK, is_missing, marks, parse_number
 from hqrecog.io.tables import Note, counted, read_table
 
-BLOCK_CELLS = 2000  # cells held as Python strings at once; small blocks stay in cache
+BLOCK_CELLS, BLOCK_CHARACTERS = 2000, 20_000  # held as Python strings at once; small blocks stay in cache
 SAMPLE_CELLS = 200  # a column is numeric if most of its first filled cells are numbers
 COUNTER_NAME = re.compile(
     r"|unnamed: 0|rownames|row\.names|rows?|index|idx|id|obs|no\.?|nr\.?|#|\.\.\.1", re.IGNORECASE
@@ -72,10 +72,16 @@ class _Columns:
         unique = [name if names.count(name) == 1 else "" for name in names]
         self.labels = [name or f"column {number}" for number, name in enumerate(unique, 1)]
         self.blocks: list[list[str]] = [[] for _ in names]
-        rows, before = self.table.rows(), 0
-        while block := list(islice(rows, BLOCK_CELLS // len(names) + 10)):
-            if max(map(len, block)) > len(names):
-                number, row = next((n, row) for n, row in enumerate(block, before + 1) if len(row) > len(names))
+        if text := self.table.bare_column():
+            self.blocks[0] = re.findall(rf"(?s)(.{{1,{BLOCK_CHARACTERS}}}[^\n]*)\n?", text)
+        else:
+            self._transpose()
+
+    def _transpose(self) -> None:
+        rows, width, before = self.table.rows(), len(self.labels), 0
+        while block := list(islice(rows, BLOCK_CELLS // width + 10)):
+            if max(map(len, block)) > width:
+                number, row = next((n, row) for n, row in enumerate(block, before + 1) if len(row) > width)
                 raise self.error(f"row {number} {self.table.overflow(row)}")
             for blocks, cells in zip(self.blocks, zip(*block, strict=True), strict=True):
                 text = "\n".join(cells)

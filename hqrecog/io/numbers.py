@@ -8,7 +8,7 @@ _SPACING = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")  # 1 234 and 1'234
 _NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")  # (1.5) and 1.5-
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
 }
 _MISSING = re.compile(r"(|[-–—?.]+|n/?a|n\.a\.|nan|null|none|missing|<na>|#\S+)", re.IGNORECASE)
 OTHER_MARK = {".": ",", ",": "."}
@@ -23,7 +23,7 @@ def parse_number(cell: str, mark: str) -> float | None:
         if _GROUPED[mark].fullmatch(cell):
             cell = cell.replace(OTHER_MARK[mark], "")
     try:
-        return None if OTHER_MARK[mark] in cell or "_" in cell else float(cell.replace(",", "."))
+        return None if OTHER_MARK[mark] in cell or "_" in cell or cell.endswith(",") else float(cell.replace(",", "."))
     except ValueError:
         return None
 

@@ -60,7 +60,7 @@ def plot_scale(path: Path, residuals: Floats, found: Scale) -> None:
         points = np.linspace(-reach, reach, 401)
         law = found.inlier_fraction * Law(found.alpha).density(np.abs(points) / found.sigma) / (2 * found.sigma)
         last.plot(points, law, color=MODEL)
-    last.set(title=f"Inlier law: sigma = {found.sigma:.3g}, {found.inlier_fraction:.0%} of the rows", xlabel="residual")
+    last.set(title=f"Inliers ({found.inlier_fraction:.0%}): sigma = {found.sigma:.3g}", xlabel="residual")
     save(figure, path)
 
 

@@ -11,13 +11,14 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from hqrecog.core.errors import InputError
-from hqrecog.io.layout import COMMENT, Layout, keyed_layout, numeric_layout, split
+from hqrecog.io.layout import COMMENT, ONE_COLUMN, Layout, keyed_layout, numeric_layout, split
 from hqrecog.io.numbers import marks
 
 MOST_BYTES = 256 * 2**20  # over ten million numbers at full precision
 MOST_COLUMNS = 10_000
 HEAD_LINES, HEAD_CHARACTERS = 300, 200_000  # the layout is judged on this much
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+STRAY_NULS = 4  # more in the first kilobyte make it a binary file
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # by preference: a table has too few words to be judged as language
 SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 
 Note = Callable[[str], None]
@@ -57,6 +58,20 @@ class Table:
             yield held
         if gaps:
             self.note(f"{self.name}: skipped {counted(gaps, 'empty row')}")
+
+    def bare_column(self) -> str | None:
+        """The data lines, if each is one cell as it stands. This is several times faster than `rows`."""
+        if self.layout.separator != ONE_COLUMN:
+            return None
+        lines = _lines(self.content)
+        for _ in range(self.layout.start):
+            lines.readline()
+        text = lines.read().rstrip()
+        return (
+            text
+            if text and not any(sign in text for sign in ('"', "#", "`", "\n\n", " \n")) and text[0] != "\n"
+            else None
+        )
 
     def find(self, name: str) -> int | None:
         """The column called `name`, in any letter case unless that is what tells two apart."""
@@ -107,9 +122,10 @@ def _content(path: Path) -> bytes:
         while block := file.read(2**20):  # a pipe has no size to ask for
             if raw.write(block) and raw.tell() > MOST_BYTES:
                 raise too_large
-    text = from_bytes(raw.getvalue(), cp_isolation=ENCODINGS, threshold=1e9, preemptive_behaviour=False).best()
-    content = str(text).encode() if text is not None else b"\0"
-    if 100 * content.count(0, 0, 1000) >= min(len(content), 1000) > 0:
+    readings = from_bytes(raw.getvalue(), cp_isolation=ENCODINGS, threshold=1e9, preemptive_behaviour=False)
+    text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
+    content = str(text).encode()
+    if text is None or content.count(0, 0, 1000) > STRAY_NULS:
         raise InputError("is not a text table; save it as CSV, in UTF-8")
     return content
 

@@ -1,0 +1,229 @@
+"""Accuracy, speed and figures of `scale` and `fit`, beside their peers."""
+
+import math
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import best_time, print_table, run_process
+from hqrecog.core.law import Law
+from hqrecog.core.peak import first_peaks
+from hqrecog.core.regression import fit
+from hqrecog.core.sampling import INLIER_BAND, objective
+from hqrecog.core.scale import scale
+from hqrecog.io.plots import new_figure, save
+
+SEEDS = 60
+SLOPE, INTERCEPT, NOISE = 0.5, 20.0, 0.7
+LAWS = {"Gaussian": 0.5, "Laplacian": 1.0}
+ESTIMATES = ("sigma", "sigma_y", "sigma_z", "MAD")
+HQRECOG = (sys.executable, "-m", "hqrecog")
+RANSAC_PROCESS = """
+import sys, numpy
+from sklearn.linear_model import RANSACRegressor
+table = numpy.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
+RANSACRegressor(**{options}).fit(table[:, :1], table[:, 1])
+"""
+
+
+def residuals(rng, outliers, alpha=0.5, count=5000, cluster=None):
+    """Inliers of σ = 1, and outliers that are uniform on ±50 or Gaussian around `cluster`."""
+    wrong = round(count * outliers)
+    inliers = rng.choice([-1, 1], count - wrong) * rng.gamma(alpha, size=count - wrong) ** alpha / Law(alpha).spread
+    return np.concatenate([inliers, rng.uniform(-50, 50, wrong) if cluster is None else rng.normal(cluster, 1, wrong)])
+
+
+def line(rng, outliers, count=1000):
+    """Points in a square of side 100, of which those that are not outliers lie near the line."""
+    x = rng.uniform(0, 100, count)
+    wrong = rng.permutation(count) < count * outliers
+    return x, np.where(wrong, rng.uniform(0, 100, count), INTERCEPT + SLOPE * x + rng.normal(0, NOISE, count))
+
+
+def is_found(slope, intercept):
+    return abs(slope - SLOPE) <= 0.02 and abs(intercept - INTERCEPT) <= 0.7
+
+
+def accuracy(data: Path) -> None:
+    _scale_accuracy()
+    _line_accuracy()
+    rows = []
+    for name in ("hbk", "starsCYG", "phones", "stackloss", "wood"):
+        table = np.loadtxt(data / "regression" / f"{name}.csv", delimiter=",", skiprows=1)
+        found = fit(table[:, 1:-1], table[:, -1])
+        outliers = ", ".join(map(str, np.flatnonzero(~found.inliers) + 1)) or "none"
+        rows.append([name, ", ".join(f"{value:.3g}" for value in found.coefficients), found.sigma, outliers])
+    print_table(["Table", "Coefficients", "sigma", "Outlying rows"], rows)
+
+
+def speed(data: Path) -> None:
+    from sklearn.linear_model import RANSACRegressor
+
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        rows, path = [], Path(folder, "table.csv")
+        for count in (100_000, 1_000_000, 10_000_000):
+            np.savetxt(path, rng.permutation(residuals(rng, 0.5, count=count)), "%.6f", header="r", comments="")
+            ours = _best_process(*HQRECOG, "scale", path)
+            peer = _best_process(sys.executable, "-c", f"import numpy; numpy.loadtxt({str(path)!r}, skiprows=1)")
+            growth = ours.seconds / rows[-1][1] if rows else None
+            ratio = ours.seconds / peer.seconds
+            rows.append([f"{count:,}", ours.seconds, peer.seconds, ratio, growth, ours.peak_mb, peer.peak_mb])
+        header = ["`scale`, rows", "s", "loadtxt s", "Ours / loadtxt (≤ 6 at 1,000,000)", "Growth (≤ 12)"]
+        print_table([*header, "MB", "loadtxt MB"], rows)
+
+        draws = [line(rng, 0.8, 100_000) for _ in range(20)]
+        # The peer stops by itself once its chance of success is stop_probability. Ours asks for the same.
+        options = {"residual_threshold": INLIER_BAND * NOISE, "max_trials": 10_000, "stop_probability": 0.999}
+        options["random_state"] = 0
+        calls = (_our_line, lambda x, y: _peer_line(RANSACRegressor(**options), x, y))
+        found = [_percent(np.mean([is_found(*call(*draw)) for draw in draws])) for call in calls]
+        times = [float(np.median([best_time(partial(call, *draw), 2) for draw in draws[:5]])) for call in calls]
+        np.savetxt(path, np.column_stack(draws[0]), "%.6f", ",", header="x,y", comments="")
+        ours = _best_process(*HQRECOG, "fit", path, "--y", "y")
+        peer = _best_process(sys.executable, "-c", RANSAC_PROCESS.format(options=options), path)
+    peaks = ours.peak_mb, peer.peak_mb
+    print_table(
+        ["`fit`, 100,000 rows, 80% outliers", "s", "RANSAC s", "Speed-up (≥ 2)", "Found", "RANSAC", "MB", "RANSAC MB"],
+        [
+            ["the call", *times, times[1] / times[0], *found, None, None],
+            ["the process", ours.seconds, peer.seconds, peer.seconds / ours.seconds, None, None, *peaks],
+        ],
+    )
+
+
+def figures(folder: Path) -> None:
+    """Draw the two robustness curves and J over a line's parameters into `folder`."""
+    shares, means = np.array([0.05, *np.linspace(0.1, 1, 10)]), np.arange(0, 10.5, 1)
+    figure = new_figure(11, 4)
+    left, right = figure.subplots(1, 2, sharey=True)
+    for axes, across, make, label in (
+        (left, shares, lambda rng, share: residuals(rng, 1 - share), "share of inliers (outliers uniform on ±50)"),
+        (right, means, lambda rng, mean: residuals(rng, 0.6, cluster=mean), "mean of 60% pseudo-outliers, in σ"),
+    ):
+        found = np.array([_estimates(lambda rng, at=at, make=make: make(rng, at), seeds=20) for at in across])
+        for name, (low, middle, high) in zip(
+            ESTIMATES, np.percentile(found, [16, 50, 84], axis=1).transpose(2, 0, 1), strict=True
+        ):
+            axes.plot(across, middle, ".-", label=name)
+            axes.fill_between(across, low, high, alpha=0.2)
+        axes.axhline(1, color="black", lw=0.5)
+        axes.set(xlabel=label, yscale="log", ylim=(0.7, 10))
+        axes.set_yticks([0.7, 1, 1.5, 2, 3, 5, 10], ["0.7", "1", "1.5", "2", "3", "5", "10"])
+        axes.minorticks_off()
+    left.set_ylabel("estimate / true σ")
+    left.legend()
+    save(figure, folder / "scale-robustness.png")
+
+    x, y = line(np.random.default_rng(0), 0.7)
+    slopes, intercepts, surface = np.linspace(0, 1, 101), np.linspace(-10, 50, 121), []
+    for slope in slopes:
+        magnitudes = np.abs(y - slope * x - intercepts[:, None])
+        surface.append(objective(magnitudes, first_peaks(magnitudes, Law(0.5), 1e-3, 2).sigma))
+    figure = new_figure(11, 4)
+    left, right = figure.subplots(1, 2)
+    slope, intercept = _our_line(x, y)
+    left.plot(x, y, ".", ms=3, color="grey")
+    left.plot([0, 100], [intercept, intercept + 100 * slope], color="red", lw=1)
+    left.set(xlabel="x", ylabel="y", title="70% outliers, and the fit")
+    figure.colorbar(right.pcolormesh(intercepts, slopes, surface, norm="log"), label="J")
+    right.set(xlabel="intercept", ylabel="slope", title="The objective J")
+    save(figure, folder / "fit-objective.png")
+
+
+def _estimates(make: Callable, alpha=0.5, seeds=SEEDS):
+    """(seeds, ESTIMATES), the MAD being scaled to be right on clean data."""
+    mad_factor = {0.5: 1.4826, 1.0: math.sqrt(2) / math.log(2)}[alpha]
+    samples = (make(np.random.default_rng(seed)) for seed in range(seeds))
+    results = ((scale(values, alpha=alpha), values) for values in samples)
+    return np.array([[s.sigma, s.sigma_y, s.sigma_z, mad_factor * np.median(np.abs(v))] for s, v in results])
+
+
+def _scale_accuracy():
+    cases = []
+    for law, alpha in LAWS.items():
+        targets = (0.02, 0.03, 0.05, 0.07) if alpha == 0.5 else (0.02, 0.03, 0.06, 0.09)
+        for outliers, target in zip((0, 0.5, 0.8, 0.9), targets, strict=True):
+            cases.append(
+                (
+                    f"{law}, {outliers:.0%} outliers",
+                    target,
+                    alpha,
+                    1,
+                    partial(residuals, outliers=outliers, alpha=alpha),
+                )
+            )
+        cases.append(
+            (f"{law}, 70% in a cluster at 6σ", 0.1, alpha, 1, partial(residuals, outliers=0.7, alpha=alpha, cluster=6))
+        )
+        for outliers in (0, 0.5):
+            whole = partial(
+                lambda rng, share, alpha: np.round(2 * residuals(rng, share, alpha)), share=outliers, alpha=alpha
+            )
+            cases.append((f"{law}, whole numbers, σ = 2, {outliers:.0%} outliers", 0.08, alpha, 2, whole))
+    cases += [(f"{n} clean Gaussian values", None, 0.5, 1, partial(residuals, outliers=0, count=n)) for n in (20, 200)]
+    rows = [
+        [
+            name,
+            target and _percent(target),
+            *map(_percent, np.median(np.abs(_estimates(make, alpha) / true - 1), axis=0)),
+        ]
+        for name, target, alpha, true, make in cases
+    ]
+    print_table(["Median error", "Target", *ESTIMATES], rows)
+
+
+def _line_accuracy():
+    from sklearn.linear_model import HuberRegressor, RANSACRegressor
+
+    peers = (RANSACRegressor(random_state=0), HuberRegressor(max_iter=1000))
+    rows = []
+    for outliers, unit in ((0.5, 1), (0.85, 1), (0.85, 1e-6), (0.85, 1e6), (0.9, 1), (0.93, 1)):
+        calls = (_our_line, *(partial(_peer_line, peer) for peer in (peers if unit == 1 else ())))
+        draws = [np.multiply(line(np.random.default_rng(seed), outliers), unit) for seed in range(100)]
+        shares = [np.mean([is_found(*np.divide(call(*draw), [1, unit])) for draw in draws]) for call in calls]
+        cells = [*map(_percent, shares), None, None][:3]
+        rows.append([f"{outliers:.0%} outliers" + (f", unit {unit:g}" if unit != 1 else ""), *cells])
+    print_table(["Line found (target: 95% at 85%)", "`fit`", "RANSACRegressor", "HuberRegressor"], rows)
+
+    rows = []
+    for count in (20, 100, 1000):
+        draws = [line(np.random.default_rng(seed), 0, count) for seed in range(100)]
+        errors = np.array([[_our_line(x, y)[0], np.polyfit(x, y, 1)[0]] for x, y in draws]) - SLOPE
+        ours, least_squares = np.sqrt((errors**2).mean(axis=0)).tolist()
+        rows.append([count, ours, least_squares, ours / least_squares])
+    print_table(["Clean rows", "RMS error of the slope", "Least squares", "Ratio"], rows)
+
+    structures = {"two crossing lines": lambda x, side: np.where(side, x, 100 - x)}
+    structures |= {f"a step of {h}σ": lambda x, side, h=h: h * NOISE * (x > 50) for h in (6, 8, 10, 30)}
+    rows = []
+    for name, structure in structures.items():
+        right = 0
+        for rng in map(np.random.default_rng, range(SEEDS)):
+            x = rng.uniform(0, 100, 1000)
+            slope, _ = _our_line(x, structure(x, rng.random(1000) < 0.5) + rng.normal(0, NOISE, 1000))
+            right += abs(abs(slope) - ("lines" in name)) < 0.02
+        rows.append([name, _percent(right / SEEDS)])
+    print_table(["Two structures", "One of them found"], rows)
+
+
+def _our_line(x, y):
+    found = fit(x, y)
+    return found.coefficients[0], found.intercept
+
+
+def _peer_line(peer, x, y):
+    model = getattr(peer.fit(x[:, None], y), "estimator_", peer)
+    return model.coef_[0], model.intercept_
+
+
+def _best_process(*argv):
+    return min(run_process(argv) for _ in range(3))
+
+
+def _percent(share):
+    return f"{share:.1%}" if share < 0.1 else f"{share:,.0%}"
