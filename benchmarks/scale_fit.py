@@ -77,9 +77,8 @@ def speed(data: Path) -> None:
         print_table([*header, "MB", "loadtxt MB"], rows)
 
         draws = [line(rng, 0.8, 100_000) for _ in range(20)]
-        # The peer stops by itself once its chance of success is stop_probability. Ours asks for the same.
-        options = {"residual_threshold": INLIER_BAND * NOISE, "max_trials": 10_000, "stop_probability": 0.999}
-        options["random_state"] = 0
+        # The peer has the true threshold, and stops by itself once its chance of success is 99%.
+        options = {"residual_threshold": INLIER_BAND * NOISE, "max_trials": 10_000, "random_state": 0}
         calls = (_our_line, lambda x, y: _peer_line(RANSACRegressor(**options), x, y))
         found = [_percent(np.mean([is_found(*call(*draw)) for draw in draws])) for call in calls]
         times = [float(np.median([best_time(partial(call, *draw), 2) for draw in draws[:5]])) for call in calls]
@@ -112,8 +111,8 @@ def figures(folder: Path) -> None:
             axes.plot(across, middle, ".-", label=name)
             axes.fill_between(across, low, high, alpha=0.2)
         axes.axhline(1, color="black", lw=0.5)
-        axes.set(xlabel=label, yscale="log", ylim=(0.7, 10))
-        axes.set_yticks([0.7, 1, 1.5, 2, 3, 5, 10], ["0.7", "1", "1.5", "2", "3", "5", "10"])
+        axes.set(xlabel=label, yscale="log", ylim=(0.4, 10))
+        axes.set_yticks([0.5, 1, 1.5, 2, 3, 5, 10], ["0.5", "1", "1.5", "2", "3", "5", "10"])
         axes.minorticks_off()
     left.set_ylabel("estimate / true σ")
     left.legend()

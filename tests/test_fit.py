@@ -64,6 +64,14 @@ def test_clean_data_is_as_precise_as_least_squares(count):
     assert ours < 1.1 * least_squares
 
 
+@pytest.mark.parametrize(("count", "predictors"), [(10, 1), (20, 5)])
+def test_gross_outliers_in_a_small_table(count, predictors):
+    for random in map(rng, range(5)):
+        x = random.normal(size=(count, predictors))
+        y = x.sum(axis=1) + random.normal(size=count) + 40 * (np.arange(count) < count // 5)
+        assert outliers(fit(x, y)) >= set(range(1, count // 5 + 1))
+
+
 def test_laplacian_inliers():
     found = fit(X, np.where(np.arange(400) % 2, X + rng(2).laplace(size=400) / 2**0.5, 30 * NOISE), alpha=1)
     assert (found.coefficients[0], found.sigma) == (pytest.approx(1, abs=0.01), pytest.approx(1, rel=0.2))
@@ -90,6 +98,8 @@ def test_exact_lines(x, slope, wrong):
 
 def test_rounding_is_not_a_structure():
     assert fit(np.arange(100), np.round(np.arange(100) / 3, 3)).inliers.all()
+    steps = np.arange(0, 90, 3)
+    assert fit(steps, np.round(steps + 0.7 * NOISE[:30])).sigma == pytest.approx(0.7, rel=0.3)
     whole = fit(X, np.round(0.05 * X + 2 * NOISE))
     assert (whole.coefficients[0], whole.sigma) == (pytest.approx(0.05, abs=0.01), pytest.approx(2, rel=0.15))
 
@@ -111,6 +121,7 @@ def test_classic_tables(data, seed):
     stars = fitted("starsCYG")
     assert stars.coefficients[0] > 1
     assert outliers(stars) >= {11, 20, 30, 34}
+    assert outliers(fitted("wood")) == {4, 6, 8, 19}
     assert outliers(fitted("phones")) >= set(range(15, 21))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hqrecog.core.arrays import Floats, Ints
+from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.law import Law
 from hqrecog.core.window import RUNG, window
 
@@ -21,9 +21,10 @@ FINAL_REACHES = (
 )  # 2.4σ to 16σ; the widest in which the background is flat gives the final figure
 BAND = 4  # in rungs, so 2σ: the rows that are counted when a peak is weighed against a wider one
 EVIDENCE = 8.0  # log-likelihood that a peak must earn: lower finds fainter peaks, and more chance bumps
-EVIDENCE_A_PARAMETER = 2.0  # the same for each fitted coefficient, since a search lines some rows up by chance
+EVIDENCE_A_PARAMETER = 1.0  # the same for each fitted coefficient, since a search lines some rows up by chance
 LEAST_CHANCE = 0.05  # bounds what one row can prove, so that a few coincidences are not a structure
 LEAST_CHANCE_OF_MOST = 1e-4  # the same for a peak that holds most rows: lets a handful of rows reject one
+WEIGHT_OF_MOST = 2.0  # such a peak's evidence counts this much more: chance seldom lines up most rows
 LEAST_SHARE, LEAST_EXACT_SHARE = 0.02, 0.1  # smaller peaks, and smaller sets of zeros, are passed over
 CROWDING, CROWD = 2.0, 20  # a cluster lies just past a window if it has this many times, and rows, over the background
 
@@ -74,20 +75,19 @@ def _first_mode(below: Floats, base: int, law: Law, evidence: float) -> Ints:
     for rung in np.flatnonzero(modes.any(axis=0))[::-1]:
         (which,) = np.nonzero(modes[:, rung] & (rung < first))
         narrow, wide = below[which, min(rung + BAND, last)], below[vectors, np.minimum(first + BAND, last)][which]
-        proof = np.maximum(lead[which, rung], _excess(narrow, wide, first[which] - rung, law))
+        most = 2 * narrow > below[which, -1] + 0.5
+        proof = np.maximum(lead[which, rung], _excess(narrow, wide, most, first[which] - rung, law))
         first[which[proof > evidence]] = rung
     return first
 
 
-def _excess(narrow: Floats, wide: Floats, gap: Ints, law: Law) -> Floats:
+def _excess(narrow: Floats, wide: Floats, most: Flags, gap: Ints, law: Law) -> Floats:
     """Log-likelihood that a mode holds more rows than the one `gap` rungs wider predicts. Decides in small samples."""
     shares = law.below(np.exp(RUNG * (BAND - np.append(gap, 0))))
-    chance = (shares[:-1] / shares[-1]).clip(
-        np.where(2 * narrow > wide + 0.5, LEAST_CHANCE_OF_MOST, LEAST_CHANCE), 1 - 1e-9
-    )
+    chance = (shares[:-1] / shares[-1]).clip(np.where(most, LEAST_CHANCE_OF_MOST, LEAST_CHANCE), 1 - 1e-9)
     seen = (narrow / np.maximum(wide, 1)).clip(chance, 1 - 1e-9)
     excess: Floats = narrow * np.log(seen / chance) + (wide - narrow) * np.log((1 - seen) / (1 - chance))
-    return excess
+    return np.where(most, WEIGHT_OF_MOST * excess, excess)
 
 
 def _refine(below: Floats, rung: Ints, law: Law) -> Floats:

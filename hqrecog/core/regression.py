@@ -17,6 +17,7 @@ MOST_PREDICTORS = 100  # a clean subset is already rare at 20
 FARTHEST = 1e15  # in typical deviations: values beyond are searched as if they were here
 NOISE = 1e-13  # of a typical value: smaller residuals are floating point's own
 FINE_DIGIT = 0.01  # of y's typical deviation: a last digit below this is rounding, not a difference between rows
+NEIGHBOUR_SHARE = 0.1  # of an exact line: more rows than this one digit above it, and below it, are no accident
 PLACEHOLDER_SHARE = 0.8  # inliers of which this share have one y are a level, such as -999 for "missing" or a clip
 EXPLAINED = 0.7  # a fit whose σ is under this share of y's own is a structure, and may replace a smaller level
 COLLINEAR, INVOLVED = 1e-12, 1e-4  # the eigenvalue that counts as 0, and the loading that names a column
@@ -47,6 +48,12 @@ def fit(x: ArrayLike, y: ArrayLike, *, alpha: float = 0.5, seed: int = 0, names:
     x, y = _checked(x, y)
     _require_independent(_design(x)[0], names or [f"column {number + 1}" for number in range(x.shape[1])])
     found = _fit(x, y, slice(None), alpha, generator(seed))
+    # Whole numbers near a line lie on it and on its neighbours. That is one rounded line, not an exact one.
+    if not found.sigma:
+        digit = last_digit(y)
+        near = found.residuals[np.abs(found.residuals) < 1.5 * digit]
+        if min((near > 0).sum(), (near < 0).sum()) > NEIGHBOUR_SHARE * found.inliers.sum():
+            found = _fit(x, y, slice(None), alpha, generator(seed), digit)
     # One repeated y is a perfect line, and J has no bound for it. It stands unless more of the other rows agree.
     held = np.sort(y[found.inliers])
     level = y == held[len(held) // 2]
@@ -57,11 +64,11 @@ def fit(x: ArrayLike, y: ArrayLike, *, alpha: float = 0.5, seed: int = 0, names:
     return found
 
 
-def _fit(x: Floats, y: Floats, used: Flags | slice, alpha: float, rng: np.random.Generator) -> Fit:
-    """The fit that has the highest J on the rows `used`."""
+def _fit(x: Floats, y: Floats, used: Flags | slice, alpha: float, rng: np.random.Generator, grid: float = 0) -> Fit:
+    """The fit that has the highest J on the rows `used`. `grid` is the spacing of y, where ties do not show it."""
     (design, x_centre, x_unit), (values, y_centre, y_unit) = _design(x[used]), _standardised(y[used])
     # Rounding puts rows exactly on lines that mean nothing: level ones if it is coarse, parallel ones if it is fine.
-    step, digit = grid_step(np.sort(values)), last_digit(y[used]) / y_unit
+    step, digit = float(grid / y_unit) or grid_step(np.sort(values)), last_digit(y[used]) / y_unit
     noise = NOISE * float(1 + abs(y_centre) / y_unit + (np.abs(x_centre) / x_unit).max())
     floor = float(max(noise, digit / 2 if digit < FINE_DIGIT else 0, UNTIED_FLOOR * step))
     searched = values.copy()

@@ -12,15 +12,18 @@ from hqrecog.core.peak import Peaks, first_peaks
 
 INLIER_BAND = 2.5  # in σ, from the slides' eq. 1
 SEARCH_ROWS = 2000  # hypotheses are compared on this many rows: more resolves fainter structures, and is slower
-ROUND_TRIALS = 2000  # the first round, and so the least; a wide fit holds every row and would stop the search at once
+ROUND_TRIALS, ROUND_VALUES = (
+    2000,
+    1_600_000,
+)  # the least trials, or as many as make this many residuals if that is fewer
 TRIAL_LIMIT = 30_000  # about a second
 MISS_CHANCE = 1e-3  # accepted chance that no subset was good
 GOOD_SUBSETS = 0.25  # of the subsets of inliers, the share taken to be spread well enough to lead to the structure
 SHORTLIST_SHARES = (0.06, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8)  # the tightest fits to each share of the rows go on
 SHORTLIST_DEPTH = 2  # how many for each share: more is safer and slower
 TRIM_STEPS = 3  # least-squares steps on that share, which rescue a subset with some outliers
-SEARCH_REFITS, FINAL_REFITS = 4, 20  # most refits of a shortlisted hypothesis, and of the winner
-SETTLED = 0.005  # in σ: a refit that moves the residuals less is the last
+SEARCH_REFITS, FINAL_REFITS = 2, 20  # most refits of a shortlisted hypothesis, and of the winner
+SETTLED = 0.01  # in σ: a refit that moves the residuals less is the last
 REFIT_BAND = 4.0  # in σ: rows further out have no weight, whatever the background
 LEAST_MAGNITUDE = 0.05  # in σ: bounds the weight of a near-zero residual when α > 0.5
 BLOCK_VALUES = 1 << 18  # residuals computed at once; keeps them in cache
@@ -64,9 +67,10 @@ def sample_consensus(
 
     best = model.step(np.zeros((1, unknowns)), np.ones((1, model.rows)))  # least squares competes too
     given = np.empty((0, unknowns)) if starts is None else starts
-    trials, needed = 0, min(ROUND_TRIALS, trial_limit)
+    first_round = min(ROUND_TRIALS, ROUND_VALUES // model.rows + 1)
+    trials, needed = 0, min(first_round, trial_limit)
     while True:
-        count = min(needed - trials, max(ROUND_TRIALS, trials))
+        count = min(needed - trials, max(first_round, 3 * trials))
         hypotheses = np.concatenate([given, best, model.solve_subsets(rng.integers(model.rows, size=(count, size)))])
         rivals, peaks, magnitudes = model.refit(np.concatenate([best, model.shortlist(hypotheses)]), SEARCH_REFITS)
         winner = int(objective(magnitudes, peaks.sigma).argmax())
@@ -124,7 +128,7 @@ class _Model:
         """Weighted least squares, `weights` (hypotheses, rows), as a correction: repeating it removes rounding."""
         grams, moments = [], []
         for residuals, weight in zip(self.residuals(hypotheses), weights, strict=True):
-            used = np.flatnonzero(weight)
+            used = np.flatnonzero(weight > 0)
             root = np.sqrt(weight[used], dtype=self.design.dtype)
             design = (self.design.take(used, axis=2) * root).reshape(self.unknowns, -1)
             grams.append(design @ design.T)
@@ -161,12 +165,12 @@ class _Model:
     def weights(self, magnitudes: Floats, peaks: Peaks) -> Floats:
         """Each row's chance of being an inlier, times the law's own weight. On clean Gaussian data all are 1."""
         scaled = magnitudes / peaks.sigma[:, None]
-        vector, row = np.nonzero(scaled < REFIT_BAND)
-        near, weights = scaled[vector, row], np.zeros_like(scaled)
+        (cells,) = np.nonzero(scaled.ravel() < REFIT_BAND)
+        vector, near, weights = cells // self.rows, scaled.take(cells), np.zeros(scaled.shape)
         inlier = peaks.share[vector] * self.law.density(near)
         power = min(1 / self.law.alpha - 2, 0)  # reweighting diverges for lighter tails; they get least squares
         chance = inlier / (inlier + peaks.background[vector] + np.finfo(float).tiny)
-        weights[vector, row] = chance * np.maximum(near, LEAST_MAGNITUDE) ** power
+        weights.put(cells, chance * np.maximum(near, LEAST_MAGNITUDE) ** power)
         return weights
 
 
