@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from hqrecog.cli.options import format_option
 from hqrecog.cli.output import columns, csv_line, emit, json_line, say
 from hqrecog.cli.statistics import about, alpha_option, file_argument, plot_option, seed_option
 
@@ -19,7 +20,7 @@ MOST_RUNS = 40  # of outlying rows, in the table format
 )
 @alpha_option
 @seed_option
-@click.option("--format", "style", type=click.Choice(["table", "json", "csv"]), default="table", show_default=True)
+@format_option("json", "csv")
 @plot_option
 def command(file: Path, y: str, x: tuple[str, ...], alpha: float, seed: int, style: str, plot: Path | None) -> None:
     """Fit a linear model when most rows may be outliers, with no threshold.
@@ -30,7 +31,7 @@ def command(file: Path, y: str, x: tuple[str, ...], alpha: float, seed: int, sty
     Example:
       hqrecog fit sample_data/line.csv --y y
     """
-    from hqrecog.core.regression import fit
+    from hqrecog import fit
     from hqrecog.io.columns import read_regression
     from hqrecog.io.plots import check_plot, plot_fit
 

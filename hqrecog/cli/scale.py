@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from hqrecog.cli.options import format_option
 from hqrecog.cli.output import columns, emit, json_line, say
 from hqrecog.cli.statistics import about, alpha_option, file_argument, plot_option, seed_option
 
@@ -18,7 +19,7 @@ FIELDS = ("sigma", "sigma_y", "sigma_z", "alpha", "inlier_fraction", "count")
     "--group-size", type=click.IntRange(1), metavar="N", help="n for Y and Z.  [default: each one's smallest]"
 )
 @seed_option
-@click.option("--format", "style", type=click.Choice(["table", "json"]), default="table", show_default=True)
+@format_option("json")
 @plot_option
 def command(
     file: Path, column: str | None, alpha: float, group_size: int | None, seed: int, style: str, plot: Path | None
@@ -32,7 +33,7 @@ def command(
     Example:
       hqrecog scale sample_data/residuals.csv
     """
-    from hqrecog.core.scale import scale
+    from hqrecog import scale
     from hqrecog.io.columns import read_residuals
     from hqrecog.io.plots import check_plot, plot_scale
 

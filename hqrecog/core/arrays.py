@@ -8,3 +8,4 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+Pixels = NDArray[np.unsignedinteger[Any]]  # as read from a file: (height, width, 1 to 4), any alpha last

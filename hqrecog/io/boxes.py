@@ -1,9 +1,9 @@
 """Reads a table of images: a path a row and, where known, a label and a box."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from os.path import lexists
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from os.path import lexists, realpath
 from pathlib import Path
 
 from hqrecog.core.errors import InputError
@@ -34,6 +34,21 @@ def read_boxes(path: Path, note: Note) -> Iterator[Entry]:
     """The table's rows, one by one. A fault in its header is raised at once; `note` is told what was skipped."""
     table = read_table(path, note, key="path")
     return _entries(table, _columns(table), path.parent)
+
+
+def with_boxes(images: Iterable[Entry], table: Iterable[Entry], note: Note) -> Iterator[Entry]:
+    """Each image once for each of its rows in the table, or as it is if the table does not list it."""
+    rows: dict[str, list[Entry]] = {}
+    for row in table:
+        rows.setdefault(_real(row.path), []).append(row)
+    for image in images:
+        if (listed := rows.get(_real(image.path))) is None and not image.error:
+            note(f"{image.path}: is not in the table, so it is read without a box")
+        yield from (replace(row, path=image.path) for row in listed or [image])
+
+
+def _real(path: str) -> str:
+    return path if "\0" in path else realpath(path)
 
 
 def _columns(table: Table) -> list[int | None]:

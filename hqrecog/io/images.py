@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from hqrecog.core.arrays import Pixels
 from hqrecog.core.errors import InputError
 from hqrecog.io.depth import deep_colour, deep_grey, raw_mode, to_unsigned
 from hqrecog.io.formats import plugin_for
@@ -26,8 +27,6 @@ from hqrecog.io.formats import plugin_for
 MAX_PIXELS = 250_000_000  # admits 200-megapixel cameras; reading takes about 7 bytes a pixel
 STRIP_PIXELS = 1 << 18  # copied out of Pillow at a time: more takes memory, fewer takes more calls
 PNG_EFFORT = 1  # zlib level: higher ones take several times as long for files about a tenth smaller
-
-Pixels = NDArray[np.unsignedinteger[Any]]
 
 _ORIENTATION = 0x0112  # the EXIF tag
 _KEY_SCALE = {"L;2": 85, "L;4": 17}  # Pillow stretches these samples to 8 bits, but not their transparent value

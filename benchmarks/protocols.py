@@ -1,0 +1,207 @@
+"""The test protocols: seeded sets of (pixels, box, label) made from a data folder. Tests and benchmarks share them."""
+
+import csv
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+
+class Case(NamedTuple):
+    pixels: np.ndarray
+    box: tuple[int, int, int, int] | None
+    label: str | None
+    view: str | None = None
+    hidden: np.ndarray | None = None  # true where an occluder was put
+
+
+def _rgb(path):
+    with Image.open(path) as image:
+        return np.asarray(image.convert("RGB"))
+
+
+def rows(table: Path):
+    with table.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def box_of(row):
+    return tuple(int(row[name]) for name in ("x1", "y1", "x2", "y2"))
+
+
+def photos(data: Path, table="photos.csv", parity=1, count=None):
+    """Sign photos of the odd tracks (parity 1, for reporting), the even ones (0, for tuning) or all (None)."""
+    chosen = [row for row in rows(data / "signs" / table) if parity in (None, int(Path(row["path"]).stem[:5]) % 2)]
+    return [Case(_rgb(data / "signs" / row["path"]), box_of(row), row["label"]) for row in subset(chosen, count)]
+
+
+def views(folder: Path, count=None):
+    """The images of `<label>/<view>.png`."""
+    paths = subset(sorted(folder.glob("*/*.png")), count)
+    return [Case(_rgb(path), None, path.parent.name, path.stem) for path in paths]
+
+
+def subset(items, count):
+    if count is None or count >= len(items):
+        return items
+    return [items[index] for index in sorted(np.random.default_rng(0).permutation(len(items))[:count])]
+
+
+def scenes(data: Path, parity=None):
+    """Each scene's path and its signs, as (label, box). Alternate scenes tune (parity 0) and report (1)."""
+    signs = {path: [] for path in sorted((data / "signs" / "scenes").glob("*.jpg"))}
+    for row in rows(data / "signs" / "scenes.csv"):
+        signs[data / "signs" / row["path"]].append((row["label"], box_of(row)))
+    return list(signs.items()) if parity is None else list(signs.items())[parity::2]
+
+
+@cache
+def _streets(data: Path):
+    return [_rgb(path) for path, _ in scenes(data)[::6]]
+
+
+def _unrelated(data, rng, height, width):
+    """A piece of a street photo, shrunk by 1 to 3."""
+    street = _streets(data)[rng.integers(len(_streets(data)))]
+    tall, wide = (np.array([height, width]) * rng.uniform(1, 3)).astype(int).clip(1, street.shape[:2])
+    top, left = rng.integers(street.shape[0] - tall + 1), rng.integers(street.shape[1] - wide + 1)
+    return np.asarray(Image.fromarray(street[top : top + tall, left : left + wide]).resize((width, height)))
+
+
+def _frame(case):
+    return case.box or (0, 0, case.pixels.shape[1], case.pixels.shape[0])
+
+
+def _level(case):
+    x1, y1, x2, y2 = _frame(case)
+    return np.percentile(case.pixels[y1:y2, x1:x2], 95) / 255
+
+
+def _rectangle(case, share, rng):
+    x1, y1, x2, y2 = _frame(case)
+    width, height = round((x2 - x1) * share**0.5), round((y2 - y1) * share**0.5)
+    left, top = rng.integers(x1, x2 - width + 1), rng.integers(y1, y2 - height + 1)
+    region = np.zeros(case.pixels.shape[:2], bool)
+    region[top : top + height, left : left + width] = True
+    return region
+
+
+def _cover(case, region, cover):
+    return case._replace(pixels=np.where(region[..., None], cover, case.pixels).astype(np.uint8), hidden=region)
+
+
+def apply(change, cases, *args):
+    """`change(case, rng, *args)` for every case, seeded."""
+    rng = np.random.default_rng(1)
+    return [change(case, rng, *args) for case in cases]
+
+
+def unboxed(case, rng):
+    return case._replace(box=None)
+
+
+def hidden(case, rng, share, data):
+    """A rectangle of one colour or of an unrelated photo, as bright as the box."""
+    cover = rng.uniform(0, 255, 3) if rng.random() < 0.5 else _unrelated(data, rng, *case.pixels.shape[:2])
+    return _cover(case, _rectangle(case, share, rng), cover * _level(case))
+
+
+def defaced(case, rng, kind):
+    """Stickers, a scribble, a hard shadow or branches."""
+    x1, y1, x2, y2 = case.box
+    side = x2 - x1
+    layer = Image.new("1", case.pixels.shape[1::-1])
+    draw = ImageDraw.Draw(layer)
+    points = rng.uniform((x1, y1), (x2, y2), (5, 2))
+    cover = rng.uniform(0, 255, 3) * _level(case)
+    if kind == "stickers":
+        for point in points[:3]:
+            draw.ellipse([*(point - 0.1 * side), *(point + 0.1 * side)], fill=1)
+    elif kind == "scribble":
+        draw.line(points.ravel().tolist(), fill=1, width=max(1, round(0.04 * side)))
+    else:
+        for point, angle in zip(points[: 1 if kind == "shadow" else 3], rng.uniform(0, 2 * np.pi, 3), strict=False):
+            along = 2 * side * np.array([np.cos(angle), np.sin(angle)])
+            across = along[::-1] * (1, -1) * (1 if kind == "shadow" else 0.025)
+            corners = [point - along, point + along, point + along + across, point - along + across]
+            draw.polygon(np.ravel(corners).tolist(), fill=1)
+        cover = case.pixels * 0.4 if kind == "shadow" else cover * 0.3
+    return _cover(case, np.asarray(layer), cover)
+
+
+def tilted(case, rng):
+    """Rotated by up to 20 degrees within the same box, or squeezed with its box to 70% of the width."""
+    image = Image.fromarray(case.pixels)
+    x1, y1, x2, y2 = case.box
+    if rng.random() < 0.5:
+        image = image.rotate(rng.uniform(-20, 20), Image.Resampling.BICUBIC, center=((x1 + x2) / 2, (y1 + y2) / 2))
+        return case._replace(pixels=np.asarray(image))
+    image = image.resize((round(0.7 * image.width), image.height))
+    return case._replace(pixels=np.asarray(image), box=(round(0.7 * x1), y1, round(0.7 * x2), y2))
+
+
+def cluttered(case, rng, data):
+    """The dark ground replaced by an unrelated photo, then a quarter of the frame hidden."""
+    ground = (case.pixels < 51).all(axis=2)
+    return hidden(_cover(case, ground, _unrelated(data, rng, *ground.shape)), rng, 0.25, data)
+
+
+def blocked(case, rng, data):
+    """A square of an unrelated grey photo over 60% of the image."""
+    height, width = case.pixels.shape[:2]
+    side = round((0.6 * height * width) ** 0.5)
+    top, left = rng.integers(height - side + 1), rng.integers(width - side + 1)
+    region = np.zeros((height, width), bool)
+    region[top : top + side, left : left + side] = True
+    return _cover(case, region, _unrelated(data, rng, height, width).mean(axis=2, keepdims=True))
+
+
+def noisy(case, rng):
+    """80% of the pixels replaced by uniform grey noise."""
+    shape = case.pixels.shape[:2]
+    return _cover(case, rng.random(shape) < 0.8, rng.integers(0, 256, (*shape, 1)))
+
+
+def overlap(a, b):
+    """Intersection over union of two boxes."""
+    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
+    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
+
+
+def backgrounds(data: Path, parity=1, each=20):
+    """Square boxes of 24 to 100 px in the scenes that touch no labelled sign."""
+    rng = np.random.default_rng(2)
+    cases = []
+    for path, signs in scenes(data, parity):
+        pixels = _rgb(path)
+        for side in rng.integers(24, 101, each).tolist():
+            left, top = (int(rng.integers(extent - side + 1)) for extent in pixels.shape[1::-1])
+            box = (left, top, left + side, top + side)
+            if not any(overlap(box, sign) for _, sign in signs):
+                cases.append(Case(pixels, box, None))
+    return cases
+
+
+def left_out(labels, draw):
+    """Seven labels to leave out of training, one of them a speed limit."""
+    rng = np.random.default_rng(draw)
+    speed = rng.choice([label for label in labels if label.startswith("speed-")])
+    return {
+        str(label) for label in (speed, *rng.choice([other for other in labels if other != speed], 6, replace=False))
+    }
+
+
+def detection_counts(detect, signs_by_scene, share=0.0, data=None):
+    """Hits, false alarms and signs, for `detect(pixels) -> [(label, box)]`, with `share` of each sign hidden."""
+    rng = np.random.default_rng(3)
+    hits = alarms = 0
+    for path, signs in signs_by_scene:
+        pixels = _rgb(path)
+        for label, box in signs if share else ():
+            pixels = hidden(Case(pixels, box, label), rng, share, data).pixels
+        found = detect(pixels)
+        matched = sum(any(label == name and overlap(box, at) >= 0.5 for name, at in found) for label, box in signs)
+        hits, alarms = hits + matched, alarms + len(found) - matched
+    return hits, alarms, sum(len(signs) for _, signs in signs_by_scene)

@@ -1,0 +1,30 @@
+"""Recognition of table rows and files, as `recognize` and `evaluate` both need it."""
+
+from collections.abc import Iterator
+
+import hqrecog
+from hqrecog.cli.batch import failure
+from hqrecog.core.arrays import Floats
+from hqrecog.core.errors import InputError
+from hqrecog.core.model import Model
+from hqrecog.core.results import Recognition
+from hqrecog.io.boxes import Entry
+
+
+def answers(
+    model: Model, entries: list[Entry], stages: tuple[str, ...], strictness: float
+) -> Iterator[tuple[Entry, Recognition | str]]:
+    """Each entry with its result or its error message."""
+    usable = [(entry.path, entry.box) for entry in entries if not entry.error]
+    results = hqrecog.recognize_many(model, usable, stages=stages, strictness=strictness)
+    for entry in entries:
+        result = entry.error or next(results)
+        yield entry, failure(entry, result) if isinstance(result, str | InputError) else result
+
+
+def tile(entry: Entry, result: Recognition) -> Floats:
+    """The photo for a sheet. It is read again, since few photos end up on one."""
+    from hqrecog.io.images import read_image
+    from hqrecog.io.pictures import thumbnail
+
+    return thumbnail(read_image(entry.path), result.box)

@@ -1,0 +1,174 @@
+"""Runs a command's work over a stream of inputs: in order, on several cores and in constant memory."""
+
+import os
+import select
+import signal
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hqrecog.cli.output import emit, say
+from hqrecog.core.errors import InputError
+from hqrecog.io.boxes import Entry
+
+T = TypeVar("T")
+Work = Callable[[list[Entry]], list[T]]
+
+FIRST_CHUNK = 24  # inputs; chunks then double, so the first results come soon and a few photos need no workers
+CHUNK_BYTES = 4 << 20  # of image files; large photos are shared out a few at a time
+STDIN_PATIENCE = 0.05  # seconds without a new path after which the waiting ones are answered
+
+_work: Work[Any]  # in a worker process
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def entries_of(inputs: Iterable[str]) -> Iterator[Entry]:
+    """The images that INPUT arguments mean. A folder without any is an error of its own."""
+    from hqrecog.io.paths import expand_inputs
+
+    for given in inputs:
+        empty = True
+        for path in expand_inputs([given]):
+            empty = False
+            yield Entry(path, None, None, "")
+        if empty and os.path.isdir(given):  # noqa: PTH112 (Path raises on some names)
+            yield Entry(given, None, None, given, "the folder holds no images")
+
+
+def _stdin_is_idle() -> bool:
+    return os.name == "posix" and bool(sys.stdin) and not select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]
+
+
+def _chunks(entries: Iterable[Entry], most: int, streaming: bool) -> Iterator[list[Entry]]:
+    """Runs of entries. An empty one means that the next may be long in coming."""
+    chunk: list[Entry] = []
+    size, weight = min(FIRST_CHUNK, most), 0
+    for entry in entries:
+        if not chunk or chunk[-1].path != entry.path:
+            with suppress(OSError, ValueError):
+                weight += Path(entry.path).stat().st_size
+        chunk.append(entry)
+        idle = streaming and _stdin_is_idle()
+        if idle or len(chunk) >= size or weight >= CHUNK_BYTES:
+            yield from [chunk, []] if idle else [chunk]
+            chunk, size, weight = [], min(2 * size, most), 0
+    if chunk:
+        yield chunk
+
+
+def _start_worker(work: Work[Any]) -> None:
+    import threading
+    from multiprocessing import parent_process
+
+    def leave_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+def _in_worker(chunk: list[Entry]) -> list[Any]:
+    return _work(chunk)
+
+
+def _in_parallel(work: Work[T], chunks: Iterator[list[Entry]], jobs: int) -> Iterator[T]:
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+
+    # Forked workers share the model and the loaded libraries; elsewhere forking is not safe.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (work,))
+    waiting: deque[Future[list[T]]] = deque()
+    try:
+        for chunk in chunks:
+            if chunk:
+                waiting.append(pool.submit(_in_worker, chunk))
+            while waiting and (not chunk or len(waiting) > 2 * jobs or waiting[0].done()):
+                yield from waiting.popleft().result()
+        while waiting:
+            yield from waiting.popleft().result()
+    except BrokenExecutor:
+        raise InputError("a worker process was killed, perhaps for lack of memory; try fewer --jobs") from None
+    finally:
+        for worker in multiprocessing.active_children() if waiting else ():
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+def run_batch(
+    work: Work[T],
+    entries: Iterable[Entry],
+    jobs: int | None,
+    most: int,
+    *,
+    streaming: bool = False,
+    alone: Work[T] | None = None,
+) -> Iterator[T]:
+    """`work`'s results for chunks of up to `most` entries. `alone` takes its place when no workers are started."""
+    chunks, jobs = _chunks(entries, most, streaming), jobs or cores()
+    ahead = [] if streaming else list(islice(chunks, jobs))
+    jobs = jobs if streaming else len(ahead)
+    if jobs > 1:
+        yield from _in_parallel(work, chain(ahead, chunks), jobs)
+    else:
+        for chunk in filter(None, chain(ahead, chunks)):
+            yield from (alone or work)(chunk)
+
+
+class Report:
+    """Results to standard output and messages to standard error, around a progress bar."""
+
+    def __init__(self) -> None:
+        self.failures = 0
+        self.bar = None
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            tqdm.monitor_interval = 0  # its thread would be running when workers are forked
+            self.bar = tqdm(unit=" images", leave=False, delay=0.5, dynamic_ncols=True)
+
+    def done(self, lines: Iterable[str] = (), error: str | None = None) -> None:
+        """One input is finished."""
+        self.failures += error is not None
+        if error is not None:
+            self.note(f"Error: {error}")
+        for line in lines:
+            if self.bar is not None and sys.stdout.isatty():
+                self.bar.clear()
+            emit(line)
+        if self.bar is not None:
+            self.bar.update()
+
+    def note(self, message: str) -> None:
+        if self.bar is not None:
+            self.bar.clear()
+        say(message)
+
+
+@contextmanager
+def reporting() -> Iterator[Report]:
+    """A report that ends the command with status 1 if any input failed."""
+    report = Report()
+    try:
+        yield report
+    finally:
+        if report.bar is not None:
+            report.bar.close()
+    if report.failures:
+        sys.exit(1)
+
+
+def failure(entry: Entry, cause: object) -> str:
+    """A failed input's message, naming the table's row if it came from one."""
+    return f"{entry.origin}: {cause}" if entry.origin else str(cause)

@@ -1,0 +1,94 @@
+"""`hqrecog detect`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hqrecog.cli import options
+from hqrecog.cli.output import columns, csv_line, emit, json_line
+from hqrecog.io.text import printable
+
+if TYPE_CHECKING:
+    from hqrecog import Model
+    from hqrecog.io.boxes import Entry
+
+FIGURES = ("contrast", "outlier_fraction")
+DRAWN = "found.png"  # the ending of a scene with its boxes
+
+
+@click.command("detect")
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@options.model_option
+@options.format_option("csv", "jsonl")
+@click.option("--draw", type=options.ANY_PATH, metavar="DIR", help="Write each scene there, with labelled boxes.")
+@options.strictness_option
+@options.jobs_option
+def command(
+    inputs: tuple[str, ...], model_file: Path, style: str, draw: Path | None, strictness: float, jobs: int | None
+) -> None:
+    """Find and name every known object in whole photographs.
+
+    INPUT is an image, a folder, or - for paths on standard input. Objects may be from 20 pixels to the whole frame.
+    The CSV output is a table for `recognize --boxes`.
+
+    \b
+    Example:
+      hqrecog detect sample_data/scene.jpg --draw found
+    """
+    from hqrecog.api import load
+    from hqrecog.cli.batch import cores, entries_of, reporting, run_batch
+    from hqrecog.io.files import write_atomically
+    from hqrecog.io.paths import mirrored
+
+    work = partial(_scenes, load(model_file), strictness, bool(draw))
+    entries = (entry for entry in entries_of(inputs) if entry.path in inputs or not entry.path.endswith(f".{DRAWN}"))
+    if style == "csv":
+        emit(csv_line(["path", "label", "x1", "y1", "x2", "y2", *FIGURES, "error"]))
+    scenes = run_batch(
+        partial(work, 1), entries, jobs, 1, streaming="-" in inputs, alone=partial(work, jobs or cores())
+    )
+    with reporting() as report:
+        for entry, records, picture in scenes:
+            if draw and picture:
+                write_atomically(mirrored(draw, entry.path, None, DRAWN), picture)
+            report.done(_lines(entry.path, records, style), records[0]["error"] if records else None)
+
+
+def _scenes(
+    model: Model, strictness: float, drawing: bool, threads: int, entries: list[Entry]
+) -> list[tuple[Entry, list[dict[str, Any]], bytes | None]]:
+    from hqrecog import InputError, detect
+    from hqrecog.cli.batch import failure
+    from hqrecog.io.images import read_image
+    from hqrecog.io.pictures import scene_with_boxes
+
+    (entry,) = entries
+    blank = dict.fromkeys(("path", "label", "box", *FIGURES, "error")) | {"path": str(Path(entry.path).absolute())}
+    try:
+        if entry.error:
+            raise InputError(entry.error)
+        pixels = read_image(entry.path)
+    except InputError as error:
+        return [(entry, [blank | {"error": failure(entry, error)}], None)]
+    found = detect(model, pixels, strictness=strictness, threads=threads)
+    records = [
+        blank | {"label": each.label, "box": each.box} | {name: getattr(each.recognition, name) for name in FIGURES}
+        for each in found
+    ]
+    return [(entry, records, scene_with_boxes(pixels, found) if drawing else None)]
+
+
+def _lines(path: str, records: list[dict[str, Any]], style: str) -> list[str]:
+    if style == "jsonl":
+        return list(map(json_line, records))
+    rows = [[each["label"], *(each["box"] or [None] * 4), *(each[name] for name in FIGURES)] for each in records]
+    if style == "csv":
+        return [csv_line([each["path"], *row, each["error"]]) for each, row in zip(records, rows, strict=True)]
+    if records and records[0]["error"]:
+        return []
+    table = columns([["label", "x1", "y1", "x2", "y2", "C", "outliers"], *rows], "  ") if rows else "  nothing found"
+    return [f"{printable(path)}\n{table}\n"]

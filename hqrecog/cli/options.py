@@ -1,0 +1,52 @@
+"""Options that several image commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hqrecog.core.errors import InputError
+from hqrecog.core.limits import check_strictness
+from hqrecog.core.stages import STAGES, STRICTNESS, parse_stages
+
+ANY_PATH = click.Path(path_type=Path, readable=False)  # the io package says what is wrong with a file
+MODEL_DEFAULT: dict[str, Any] = {"type": ANY_PATH, "default": "model.h5", "envvar": "HQRECOG_MODEL", "metavar": "FILE"}
+
+
+def checked(check: Callable[[Any], object]) -> Callable[[click.Context, click.Parameter, Any], object]:
+    """A click callback for which an InputError is wrong usage."""
+
+    def callback(_: click.Context, __: click.Parameter, value: Any) -> object:
+        try:
+            return None if value is None else check(value)
+        except InputError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
+
+
+def format_option(*styles: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    choice = click.Choice(["table", *styles], case_sensitive=False)
+    return click.option("--format", "style", type=choice, default="table", show_default=True)
+
+
+model_option = click.option(
+    "-m", "--model", "model_file", help="The model.  [default: $HQRECOG_MODEL, else model.h5]", **MODEL_DEFAULT
+)
+stages_option = click.option(
+    "--stages",
+    callback=checked(parse_stages),
+    metavar="Q,HS,HL,GM",
+    help=f"Any of {', '.join(STAGES)}, in order.  [default: Q,HS,HL,GM,MATCH]",
+)
+strictness_option = click.option(
+    "--strictness",
+    type=float,
+    default=STRICTNESS,
+    show_default=True,
+    callback=checked(check_strictness),
+    help="From 0 (always answer) to 1 (only when sure).",
+)
+jobs_option = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Processes.  [default: one a core]")
+sheet_option = click.option("--sheet", type=ANY_PATH, metavar="FILE.png", help="Draw a sheet of pictures.")

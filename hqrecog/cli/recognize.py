@@ -1,0 +1,161 @@
+"""`hqrecog recognize`."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from hqrecog.cli import options
+from hqrecog.cli.output import columns, csv_line, emit, json_line, say
+from hqrecog.io.text import printable
+
+if TYPE_CHECKING:
+    from hqrecog import Model, Recognition
+    from hqrecog.core.arrays import Floats
+    from hqrecog.io.boxes import Entry
+
+FIELDS = ("label", "best", "view", "runner_up", "contrast", "d1", "outlier_fraction", "reason")
+STAGE_FIELDS = ("stage", "label", "d1", "d2", "contrast", "sigma", "iterations", "converged")
+CSV_STAGE_FIELDS = ("label", "contrast", "d1")
+SCENE_PIXELS = 300 * 300  # an unknown image larger than this may be a scene, not a crop
+
+
+class Answer(NamedTuple):
+    entry: Entry
+    record: dict[str, Any]
+    masks: list[tuple[Path, bytes]]
+    result: Recognition | None  # kept only for a sheet
+    scene: bool
+
+
+@click.command("recognize")
+@click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+@options.model_option
+@click.option("--boxes", type=options.ANY_PATH, metavar="TABLE", help="A CSV of path and x1,y1,x2,y2.")
+@options.stages_option
+@options.format_option("csv", "jsonl")
+@click.option("--masks", type=options.ANY_PATH, metavar="DIR", help="Where outlier masks go.  [default: masks]")
+@click.option("--no-masks", is_flag=True, help="Write no masks.")
+@options.sheet_option
+@options.strictness_option
+@options.jobs_option
+def command(
+    inputs: tuple[str, ...],
+    model_file: Path,
+    boxes: Path | None,
+    stages: tuple[str, ...] | None,
+    style: str,
+    masks: Path | None,
+    no_masks: bool,
+    sheet: Path | None,
+    strictness: float,
+    jobs: int | None,
+) -> None:
+    """Name the object in each photo.
+
+    INPUT is an image, a folder, or - for paths on standard input. The object fills the image, up to a margin of a
+    quarter a side, or the box that --boxes gives. With both INPUT and --boxes, only those images are read, each with
+    its boxes from the table.
+
+    \b
+    Example:
+      hqrecog recognize sample_data/p2.png --stages Q,HS,HL,GM
+    """
+    if not inputs and not boxes:
+        raise click.UsageError("give an image, a folder, - or --boxes")
+    if masks and no_masks:
+        raise click.UsageError("--masks and --no-masks exclude each other")
+    if "-" in inputs and str(boxes) == "-":
+        raise click.UsageError("standard input can hold the paths or the table, not both")
+    from hqrecog.api import load, recognizer_of
+    from hqrecog.cli.answers import tile
+    from hqrecog.cli.batch import entries_of, reporting, run_batch
+    from hqrecog.core.pipeline import BATCH
+    from hqrecog.io.boxes import read_boxes, with_boxes
+    from hqrecog.io.files import write_atomically
+
+    if sheet:
+        from hqrecog.io import pictures
+
+        pictures.check_sheet(sheet)
+    model = load(model_file)
+    stages = stages or recognizer_of(model).stages
+    entries = entries_of(inputs)
+    if boxes:
+        entries = with_boxes(entries, read_boxes(boxes, say), say) if inputs else read_boxes(boxes, say)
+    work = partial(_answers, model, stages, strictness, None if no_masks else masks or Path("masks"), bool(sheet))
+    if style == "csv":
+        staged = [f"{stage}_{field}" for stage in stages for field in CSV_STAGE_FIELDS]
+        emit(csv_line(["path", "x1", "y1", "x2", "y2", *FIELDS, "error", *staged]))
+    shown: list[tuple[str, Floats, Recognition]] = []
+    hinted = False
+    with reporting() as report:
+        for answer in run_batch(work, entries, jobs, BATCH, streaming="-" in inputs):
+            for path, content in answer.masks:
+                write_atomically(path, content)
+            report.done(_lines(answer.record, style, len(stages)), answer.record["error"])
+            if answer.scene and not hinted:
+                report.note(f"{answer.entry.path}: if this is a whole scene, `hqrecog detect` finds the objects in it")
+                hinted = True
+            if answer.result and len(shown) < pictures.SHEET_PHOTOS:
+                shown.append((answer.entry.path, tile(answer.entry, answer.result), answer.result))
+                if len(shown) == pictures.SHEET_PHOTOS:
+                    report.note(f"{sheet}: a sheet holds only the first {len(shown)} photos")
+        if sheet and shown:
+            pictures.recognition_sheet(sheet, model, shown)
+
+
+def _answers(
+    model: Model, stages: tuple[str, ...], strictness: float, folder: Path | None, keep: bool, entries: list[Entry]
+) -> list[Answer]:
+    from hqrecog.cli.answers import answers
+    from hqrecog.io.images import encode_png
+    from hqrecog.io.paths import mirrored
+
+    found = []
+    for entry, result in answers(model, entries, stages, strictness):
+        record: dict[str, Any] = {"path": entry.path, "box": entry.box}
+        if isinstance(result, str):
+            found.append(
+                Answer(entry, record | dict.fromkeys(FIELDS) | {"error": result, "stages": []}, [], None, False)
+            )
+            continue
+        record |= {field: getattr(result, field) for field in FIELDS} | {"error": None, "stages": []}
+        masks = []
+        for number, stage in enumerate(result.stages):
+            path = (
+                mirrored(folder, entry.path, entry.box, f"{stage.stage}.png") if folder and stage.stage != "Q" else None
+            )
+            record["stages"].append(
+                {field: getattr(stage, field) for field in STAGE_FIELDS} | {"mask": path and str(path)}
+            )
+            if path:
+                masks.append((path, encode_png(result.mask(number))))
+        scene = result.label is None and not entry.box and result.box[2] * result.box[3] > SCENE_PIXELS
+        found.append(Answer(entry, record, masks, result if keep else None, scene))
+    return found
+
+
+def _lines(record: dict[str, Any], style: str, stage_count: int) -> list[str]:
+    if style == "jsonl":
+        return [json_line(record)]
+    stages = record["stages"]
+    if style == "csv":
+        staged = [stage.get(field) for stage in stages or [{}] * stage_count for field in CSV_STAGE_FIELDS]
+        cells = [record[field] for field in (*FIELDS, "error")]
+        return [csv_line(chain([record["path"]], record["box"] or [None] * 4, cells, staged))]
+    if record["error"]:
+        return []
+    rows: list[list[object]] = [["stage", "label", "C", "d1", "sigma", "iterations"]]
+    for stage in stages:
+        contrast = None if stage["contrast"] is None else f"{stage['contrast']:.1f}"
+        count = f"{stage['iterations']}{'' if stage['converged'] else '+'}"
+        rows.append([stage["stage"], stage["label"], contrast, f"{stage['d1']:.3f}", f"{stage['sigma']:.1f}", count])
+    name = record["best"] + (f", view {record['view']}" if record["view"] else "")
+    answer = f"unknown ({record['reason']}); the nearest is {name}" if record["label"] is None else name
+    title = record["path"] + (f" [{','.join(map(str, record['box']))}]" if record["box"] else "")
+    return [f"{printable(title)}\n{columns(rows, '  ')}\n  answer: {printable(answer)}\n"]

@@ -1,0 +1,125 @@
+"""The stages that work in a family's eigenspace: Q, HS, HL, GM and RS."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.eigenspace import Eigenspace, evenly, masked, normalise
+from hqrecog.core.lighting import lighting_terms
+from hqrecog.core.model import Model
+from hqrecog.core.penalties import GM, PENALTIES
+from hqrecog.core.solver import OUTLIER, Design, Fit, least_squares, reweight
+
+A = 0.5  # Huber's a, by the paper's rule; 1 rejects more, and then rejects the digits of real signs too
+QUANTISATION = 0.5 / 255  # the least σ, in image values: an exact fit has no noise to measure
+COMPONENT_RIDGE = 1e-3  # keeps components that an occluder hides from running away
+LEAST_GAIN = 0.05  # coefficients are divided by the gain, which a photo of something else can bring to zero
+OUTSIDERS = 256  # images of other families that stand in as runners-up for a family of one label
+SAMPLING_FLOOR = 0.1  # of the contrast: the least σ for RS, or a flat occluder would be the best structure
+SAMPLING_TRIALS = 300
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A stage's result for a batch, as arrays."""
+
+    image: Ints
+    rival: Ints  # -1 where there is none
+    d1: Floats
+    d2: Floats
+    inside: Flags  # (height, width): the pixels fitted
+    fit: Fit  # σ in image values; squares scaled so that outliers are above 1
+    fitted: Floats  # (batch, channels, pixels), in image values
+
+
+class Chain:
+    """One family's regression, and its training images as points."""
+
+    def __init__(self, model: Model, space: Eigenspace, *, lighting: bool) -> None:
+        self.space, self.lighting, self.count = space, lighting, len(space.basis)
+        self.design = Design(space.basis)
+        typical = model.appearance(evenly(space.members, 64))
+        self.level, self.norm = masked(typical, space.mask).mean(), normalise(masked(typical, space.mask))[1].mean()
+        if lighting:
+            terms, ridges = lighting_terms(typical.mean(axis=0), space.mask)
+            columns = np.concatenate([space.basis, space.mean[None], terms])
+            self.design = Design(columns, np.concatenate([np.full(self.count, COMPONENT_RIDGE), [0], ridges]))
+        outsiders = np.flatnonzero(model.label_of != model.label_of[space.members[0]])
+        alone = not np.ptp(model.label_of[space.members])
+        self.images = np.concatenate([space.members, evenly(outsiders, OUTSIDERS if alone else 0)])
+        self.rivals = model.rival_of[self.images]
+        parts = np.array_split(self.images, len(self.images) // 256 + 1)
+        projected = [space.project(model.vectors(index, space.mask)) for index in parts]
+        self.points, self.remainders = map(np.concatenate, zip(*projected, strict=True))
+        self.remainders[: len(space.members)] = 0
+
+    def run(
+        self, stages: Sequence[str], samples: Floats, trust: Floats | None = None, lit: Floats | None = None
+    ) -> list[Outcome]:
+        """The stages in turn, each from the one before, on registered photos (batch, channels, height, width).
+
+        `trust` (batch, height, width) are prior weights for the robust stages. `lit` is the photos with their lighting
+        undone, which RS needs: with a free gain and offset, any flat cover would fit perfectly.
+        """
+        raw = masked(samples, self.space.mask)
+        values, norms = normalise(raw)
+        values = values if self.lighting else values - self.space.mean
+        floor, prior = QUANTISATION / norms, None
+        if trust is not None:
+            prior = masked(trust, self.space.mask)
+            prior /= prior.mean(axis=1, keepdims=True)
+        outcomes: list[Outcome] = []
+        for stage in stages:
+            if stage == "RS":
+                fit = self._sample(values, floor, lit)
+            elif stage == "Q" or not outcomes:
+                fit = least_squares(self.design, values, floor, None if stage == "Q" else prior)
+            if stage in ("Q", "RS"):
+                base, cut = fit.sigma, OUTLIER * fit.sigma
+            else:  # section 5: HS estimates the scale, and HL and GM keep it
+                penalty = PENALTIES[stage]
+                start = fit.coefficients, penalty.widening * (base if outcomes else fit.sigma)
+                fit = reweight(self.design, values, penalty, *start, floor, a=A if stage == "HS" else None, prior=prior)
+                base = fit.sigma / penalty.widening
+                cut = GM.widening * base
+            scaled = replace(fit, sigma=fit.sigma * norms, squares=fit.squares / np.square(cut[:, None]))
+            fitted = raw - self.design.residuals(values, fit.coefficients) * norms[:, None, None]
+            outcomes.append(Outcome(*self._nearest(fit.coefficients), self.space.mask, scaled, fitted))
+        return outcomes
+
+    def _nearest(self, coefficients: Floats) -> tuple[Ints, Ints, Floats, Floats]:
+        point = coefficients[:, : self.count].astype(float)
+        if self.lighting:
+            point = point / np.maximum(coefficients[:, self.count, None], LEAST_GAIN)
+        points = self.points.astype(float)
+        squares = (point**2).sum(axis=1)[:, None] - 2 * point @ points.T + (points**2).sum(axis=1) + self.remainders
+        distances = np.sqrt(np.maximum(squares, 0))
+        first = distances[:, : len(self.space.members)].argmin(axis=1)
+        second = np.where(self.rivals == self.rivals[first, None], np.inf, distances).argmin(axis=1)
+        rows = np.arange(len(first))
+        rival = self.images[second] if len(self.images) > 1 else np.full(len(first), -1)
+        return self.images[first], rival, distances[rows, first], distances[rows, second]
+
+    def _sample(self, values: Floats, floor: Floats, lit: Floats | None) -> Fit:
+        """Stage RS: the slides' sampling loop finds the inliers, with the training images as further hypotheses."""
+        from hqrecog.core.sampling import sample_consensus
+
+        basis = self.space.basis
+        targets = values if lit is None else (masked(lit, self.space.mask) - self.level) / self.norm - self.space.mean
+        found = [
+            sample_consensus(
+                basis.T,
+                target.T,
+                np.random.default_rng(0),
+                floor=SAMPLING_FLOOR / target.size**0.5,
+                subset_size=2 * self.count,
+                trial_limit=SAMPLING_TRIALS,
+                starts=self.points[: len(self.space.members)],
+            )
+            for target in targets
+        ]
+        inliers = np.array([each.inliers for each in found], np.float32)
+        fit = least_squares(self.design, values, floor, inliers + 1e-6)
+        return replace(fit, iterations=np.array([each.trials for each in found]))

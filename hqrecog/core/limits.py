@@ -1,0 +1,28 @@
+"""The limits on training and on models. This module imports no numpy, so the command line can check them at once."""
+
+from hqrecog.core.errors import InputError
+
+MIN_SIDE = 4  # pixels of an image or a box
+MIN_SIZE, MAX_SIZE = 8, 256  # a side of the working size
+MAX_IMAGES = 50_000
+MAX_LABELS = 5_000
+MAX_COMPONENTS = 256  # of one family
+MAX_MODEL_BYTES = 2**31
+MASK_NAMES = ("auto", "triangle", "disc", "none")
+
+
+def check_settings(shape: tuple[int, int] | None, energy: float | None, components: int | None) -> None:
+    if shape and not MIN_SIZE <= min(shape) <= max(shape) <= MAX_SIZE:
+        raise InputError(f"the size must be from {MIN_SIZE} to {MAX_SIZE} pixels a side")
+    if energy is not None and components is not None:
+        raise InputError("give the energy or the number of components, not both")
+    if energy is not None and not 0 < energy <= 1:
+        raise InputError("the energy is a share: above 0 and at most 1")
+    if components is not None and not 1 <= components <= MAX_COMPONENTS:
+        raise InputError(f"the number of components must be from 1 to {MAX_COMPONENTS}")
+
+
+def check_strictness(strictness: float) -> float:
+    if not 0 <= strictness <= 1:
+        raise InputError("the strictness must be from 0 to 1")
+    return strictness

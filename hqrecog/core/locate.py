@@ -1,0 +1,192 @@
+"""Registration: which drawings a photo may show, and where."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hqrecog.core.alignment import COARSE, FINE, Aligner, LookAlikes, Pairs, Patches, correlation, local_agreement
+from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.edges import faint_edge, opponent
+from hqrecog.core.model import Model
+from hqrecog.core.outline import bounds
+from hqrecog.core.photo import Photo
+from hqrecog.core.resample import Box, blur, part, patch, pose_of, resize, upright, warp, with_channels
+from hqrecog.core.search import LOOSE_WINDOW, Search
+from hqrecog.core.values import Values
+
+STARTS = 4  # prototypes aligned; more helps hidden signs a little, at a cost for all
+COARSE_STEPS = 2
+SHORTLIST = 12  # the most drawings aligned one by one
+DOUBT = 0.4  # drawings are listed within this share of the leader's shortfall from a perfect correlation
+WIDE_MARGIN = 0.22  # of a training file: more than this on a side is beyond the search
+FRAMED_BONUS = 0.2  # correlation by which a found pose must beat the framing of training photos
+CONVINCING = 0.5  # and the correlation it must reach: in clutter the search always finds something weaker
+VALUE_WEIGHT = 3.0  # of agreeing pixel values beside agreeing edges, in a model of photos
+
+
+@dataclass(frozen=True)
+class Located:
+    """A batch of photos, each with a shortlist of drawings aligned to it."""
+
+    images: list[Floats]
+    windows: list[Box]  # in pixels of `images`; poses are relative to these
+    fixed: Flags  # (batch,): framed as the training images were, so not to be moved
+    ranking: Floats  # (batch, model images): the coarse score of every image
+    patches: Patches
+    pairs: Pairs
+    products: Floats  # see `Aligner.align`
+    leading: Pairs  # one a photo: the registration that the stages start from
+    scores: Floats  # (pairs,): correlation on the visible pixels
+    visible: Floats  # (batch, side, side), from 0 to 1
+
+    def to_photo(self, pairs: Pairs, photos: list[Photo]) -> Floats:
+        """The maps (pairs, 3, 3) from the drawings' frame to pixels of the users' images."""
+        windows = [
+            pose_of(p.source_box) @ np.linalg.solve(pose_of(p.box), pose_of(w))
+            for p, w in zip(photos, self.windows, strict=True)
+        ]
+        return np.asarray(np.array(windows)[pairs.photo] @ pairs.pose)
+
+    def sample(self, pairs: Pairs, shape: tuple[int, int]) -> Floats:
+        """The photos' pixels (pairs, channels, *shape) in the drawings' frame."""
+        photos, index = np.unique(pairs.photo, return_inverse=True)
+        patches = np.stack([patch(self.images[photo], self.windows[photo], shape) for photo in photos])
+        return warp(patches, index, pairs.pose, shape, shape)
+
+
+def leaders(photo: Ints, scores: Floats) -> Ints:
+    """For each photo, in order, the index of its highest score."""
+    order = np.lexsort((-scores, photo))
+    return order[np.unique(photo[order], return_index=True)[1]]
+
+
+def shared_correlation(pairs: Pairs, products: Floats) -> tuple[Floats, Floats]:
+    """Each pair's correlation on the pixels that any of its photo's drawings explains; and those pixels, a photo.
+
+    Judged on pixels of its own choosing, every drawing would call its misfit an occlusion.
+    """
+    starts = np.unique(pairs.photo, return_index=True)[1]
+    agreement = local_agreement(products)
+    best = blur(np.stack([rivals.max(axis=0) for rivals in np.split(agreement, starts[1:])]), 1.0)
+    visible = best * best * best
+    return correlation(products, visible[pairs.photo, None]), visible
+
+
+class Locator:
+    def __init__(self, model: Model, *, align: bool, lighting: bool) -> None:
+        self.model, self.aligning = model, align
+        self.coarse, self.fine = Aligner(model, COARSE), Aligner(model, FINE)
+        self.look_alikes = LookAlikes(self.coarse)
+        self.values = Values(model, self.look_alikes, lighting=lighting)
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.coarse)
+
+    def locate(self, photos: list[Photo]) -> Located:
+        images = [with_channels(photo.image, self.model.channels) for photo in photos]
+        found = self.place_roughly(photos, images) if self.aligning else [None] * len(photos)
+        placed = [self._place(*each) for each in zip(photos, images, found, strict=True)]
+        windows, fixed, ranking, poses = map(list, zip(*placed, strict=True))
+        listed = [self.contenders(scores, SHORTLIST) for scores in ranking]
+        pairs = Pairs(
+            np.arange(len(photos)).repeat([len(index) for index in listed]),
+            np.concatenate(listed),
+            np.concatenate([pose[index] for pose, index in zip(poses, listed, strict=True)]),
+        )
+        patches = Patches.around(images, windows, FINE)
+        pairs, products = self.fine.align(patches, pairs, 1, fixed=np.array(fixed))
+        scores, visible = shared_correlation(pairs, products)
+        ranks = np.array(ranking)
+        leading = pairs[leaders(pairs.photo, ranks[pairs.photo, pairs.image] if self.model.photographic else scores)]
+        return Located(images, windows, np.array(fixed), ranks, patches, pairs, products, leading, scores, visible)
+
+    def including(self, located: Located, images: Ints) -> Located:
+        """The same, with each photo's shortlist also holding the label of `images` (batch,)."""
+        old, rivals = located.pairs, self.model.rival_of
+        missing = np.setdiff1d(np.arange(len(images)), old.photo[rivals[old.image] == rivals[images[old.photo]]])
+        if not len(missing):
+            return located
+        new = Pairs(missing, images[missing], located.leading.pose[missing])
+        new, products = self.fine.align(located.patches, new, 1, fixed=located.fixed)
+        photo, image = np.concatenate([old.photo, new.photo]), np.concatenate([old.image, new.image])
+        order = np.argsort(photo, kind="stable")
+        pairs = Pairs(photo, image, np.concatenate([old.pose, new.pose]))[order]
+        products = np.concatenate([located.products, products])[order]
+        scores, visible = shared_correlation(pairs, products)
+        return replace(located, pairs=pairs, products=products, scores=scores, visible=visible)
+
+    def place_roughly(self, photos: list[Photo], images: list[Floats]) -> list[tuple[Box, Floats, Floats]]:
+        """For each photo: a window, and every model image's score and pose in it."""
+        windows = [photo.box if photo.boxed else part(photo.box, LOOSE_WINDOW) for photo in photos]
+        patches = Patches.around(images, windows, COARSE)
+        starts = self.search.starts(patches, [p.boxed for p in photos], np.array([p.aspect for p in photos]), STARTS)
+        starts, _ = self.coarse.align(patches, starts, COARSE_STEPS, maps=False)
+        scores = self.coarse.correlate(self.coarse.sample(patches, starts.photo, starts.pose))
+        found = []
+        for photo, window, rows, poses in zip(
+            photos, windows, np.split(scores, len(photos)), np.split(starts.pose, len(photos)), strict=True
+        ):
+            if not photo.boxed:  # close in, so that a small object gets the full resolution
+                closer = upright(poses[rows.max(axis=1).argmax()])
+                window, poses = part(window, (np.array(closer) + 1) / 2), np.linalg.inv(pose_of(closer)) @ poses
+            found.append((window, rows.max(axis=0), poses[rows.argmax(axis=0)]))
+        return found
+
+    @cached_property
+    def _framings(self) -> dict[bool, list[tuple[Floats, Ints]]]:
+        """With and without a box: windows that the search does not cover, as shares, with the images framed so."""
+        model, everything = self.model, np.array([[0.0, 0, 1, 1]]).repeat(len(self.model.labels), axis=0)
+        exact = model.photographic or not self.aligning
+        loose = np.abs(model.frames - everything).max(axis=1) > (-1 if exact else WIDE_MARGIN)
+        framings = {False: _grouped(model.frames, np.flatnonzero(loose), 0.02), True: []}
+        if exact:
+            framings[True] = [(everything[0], np.arange(len(everything)))]
+        if model.photographic:  # a box is drawn around one view, which may be a small part of the common frame
+            tight = np.array([bounds(coverage) for coverage in model.coverage])
+            around = (everything - np.tile(tight[:, :2], 2)) / np.tile(tight[:, 2:] - tight[:, :2], 2)
+            framings[True] += _grouped(around, np.flatnonzero(np.abs(around - everything).max(axis=1) > 0.08), 0.1)
+        return framings
+
+    def _place(
+        self, photo: Photo, image: Floats, found: tuple[Box, Floats, Floats] | None
+    ) -> tuple[Box, bool, Floats, Floats]:
+        """Choose between what the search found and the framing of the training images."""
+        framings = self._framings[photo.boxed]
+        if not framings and found:
+            return found[0], False, found[1], found[2]
+        windows = [part(photo.box, shares) for shares, _ in framings]
+        cuts = opponent(np.stack([resize(image, window, self.coarse.shape) for window in windows]))
+        fields = self.coarse.field(cuts, faint_edge(cuts)).reshape(len(cuts), -1, COARSE**2)
+        scores = self.coarse.correlate(fields)
+        tops = [row[index].max() for row, (_, index) in zip(scores, framings, strict=True)]
+        best = int(np.argmax(tops))
+        fixed = not found or (self.model.photographic and not (photo.boxed and best))
+        window, ranking, poses = windows[best], scores[best], np.broadcast_to(np.eye(3), (scores.shape[1], 3, 3))
+        if found and found[1].max() > (max(tops[best] + FRAMED_BONUS, CONVINCING) if fixed else tops[best]):
+            searched = self.with_values(found[1], image, found[0], found[2][found[1].argmax()])
+            if not fixed or searched.max() > self.with_values(ranking, image, window, poses[0]).max() + FRAMED_BONUS:
+                return found[0], False, searched, found[2]
+        return window, fixed, self.with_values(ranking, image, window, poses[0]), poses
+
+    def with_values(self, scores: Floats, image: Floats, window: Box, pose: Floats) -> Floats:
+        """Edges say little about smooth objects in clutter, but their values recur from photo to photo."""
+        if not self.model.photographic:
+            return scores
+        shape = self.model.shape
+        sample = warp(patch(image, window, shape)[None], np.zeros(1, int), pose[None], shape, shape)[0]
+        return scores + VALUE_WEIGHT * self.values.recurrence(sample)
+
+    def contenders(self, scores: Floats, most: int) -> Ints:
+        """The best image of each label that is near the leader, best first; at least two, if the model has two."""
+        order = np.argsort(-scores, kind="stable")
+        order = order[np.sort(np.unique(self.model.rival_of[order], return_index=True)[1])]
+        near = np.count_nonzero(scores[order] >= scores[order[0]] - DOUBT * max(1 - scores[order[0]], 0.2))
+        return order[: min(max(near, 2), most)]
+
+
+def _grouped(boxes: Floats, index: Ints, step: float) -> list[tuple[Floats, Ints]]:
+    """The indexed boxes, merged where they are within about `step` of each other."""
+    groups = np.unique((boxes[index] / step).round(), axis=0, return_inverse=True)[1].ravel()
+    return [(np.median(boxes[index[groups == group]], axis=0), index[groups == group]) for group in np.unique(groups)]

@@ -1,0 +1,92 @@
+"""Cheap guesses at where objects are in a scene: masked, normalised FFT correlation over a pyramid."""
+
+from functools import partial
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from hqrecog.core.alignment import Aligner
+from hqrecog.core.arrays import Floats, Pixels
+from hqrecog.core.edges import NEIGHBOURHOOD, edge_field, opponent
+from hqrecog.core.eigenspace import evenly
+from hqrecog.core.resample import cut, opaque, with_channels
+from hqrecog.core.search import CELLS, REACH, choose_prototypes, pooled_drawings, pooling, with_outline
+
+SMALLEST = 21  # pixels: the size of the first level, which also finds objects a little smaller
+LEVEL_STEP = 1.24  # between sizes; correlation tolerates about half of it
+PROTOTYPES, COVERED = 32, 0.55  # the most averaged drawings that are looked for; each costs two FFTs a tile
+LONGEST = 1.7  # the longest side of a prototype, in sides of a square of its area
+SIDE = 16  # pixels across an object when its edges are taken; more is slower in proportion to the square
+TILE, TILES = 64, 16  # cells a side of one FFT, and tiles transformed at once
+FAINT = 0.004  # edge strength of sensor noise; lower sees into the dark and finds more in the sky
+QUIET = 2.0  # energy added to each place's, so that nearly flat ones cannot score
+LEAST_SCORE = 0.36  # places that correlate less are never objects
+
+
+class Proposer:
+    def __init__(self, aligner: Aligner) -> None:
+        from scipy import fft
+
+        self.channels = aligner.model.channels
+        groups = choose_prototypes(aligner, PROTOTYPES, COVERED)
+        aspects = aligner.model.aspects[[group[0] for group in groups]]
+        self.sides = np.stack([aspects**0.5, aspects**-0.5], axis=1)
+        self.sides /= np.maximum(self.sides.max(axis=1, keepdims=True) / LONGEST, 1)
+        self.cells = int(np.ceil(CELLS * self.sides.max()))
+        length = round(TILE * SIDE * REACH / CELLS)
+        self.pool = pooling(length, length * CELLS / (REACH * TILE), TILE)
+        kernels, masks = [], []
+        for group, sides in zip(groups, self.sides, strict=True):
+            fields, covered = pooled_drawings(aligner, evenly(group, 32), np.diag([*sides, 1]), self.cells)
+            kernels.append(fields.mean(axis=0) / (np.linalg.norm(fields.mean(axis=0)) + 1e-9))
+            masks.append(covered.mean(axis=0))
+        spectra = fft.rfft2(np.array(kernels, np.float32), (TILE, TILE)).conj()
+        self.kernels = np.ascontiguousarray(spectra.reshape(*spectra.shape[:2], -1).T)  # (frequency, feature, kernel)
+        self.masks = fft.rfft2(np.array(masks, np.float32), (TILE, TILE)).conj()
+
+    def propose(self, pixels: Pixels, threads: int) -> tuple[Floats, Floats]:
+        """Boxes (k, 4) that are local maxima of the correlation, and their scores."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        tiles, size = [], float(SMALLEST)
+        while (size * self.sides <= LEVEL_STEP * np.array(pixels.shape[1::-1])).all(axis=1).any():
+            # Tiles overlap by a kernel, and start early enough for an object at the very edge.
+            cell, first = size * REACH / CELLS, CELLS / 4 - self.cells / 2 - 1
+            xs, ys = (
+                np.arange(0, n / cell + 1 - CELLS / 2, TILE - self.cells - 1) + first for n in pixels.shape[1::-1]
+            )
+            tiles += [(x * cell, y * cell, cell) for y in ys for x in xs]
+            size *= LEVEL_STEP
+        with ThreadPoolExecutor(threads) as pool:
+            batches = (np.array(tiles[start : start + TILES]) for start in range(0, len(tiles), TILES))
+            rows = np.concatenate([np.empty((0, 5)), *pool.map(partial(self._peaks, pixels), batches)])
+        return rows[:, :4], rows[:, 4]
+
+    def _peaks(self, pixels: Pixels, tiles: Floats) -> Floats:
+        """Rows of box and score, for tiles given as rows of left, top and the pixels in a cell."""
+        length = self.pool.shape[1]
+        cuts = [opaque(cut(pixels, (x, y, x + TILE * cell, y + TILE * cell), (length, length))) for x, y, cell in tiles]
+        images = opponent(with_channels(np.stack(cuts), self.channels))
+        field = with_outline(edge_field(images, np.full(len(tiles), FAINT, np.float32), NEIGHBOURHOOD * SIDE))
+        across = (field.reshape(-1, length) @ self.pool.T).reshape(len(tiles), -1, length, TILE)
+        scores = self._correlate(self.pool @ across)
+        best = scores.max(axis=1)
+        tile, row, column = np.nonzero(best[:, 1:-1, 1:-1] >= LEAST_SCORE)
+        around = sliding_window_view(best, (3, 3), axis=(1, 2))[tile, row, column]
+        peak = around[:, 1, 1] >= around.max(axis=(1, 2))
+        tile, row, column = tile[peak], row[peak] + 1, column[peak] + 1
+        centres = tiles[tile, :2] + (np.stack([column, row], axis=1) + self.cells / 2) * tiles[tile, 2:]
+        halves = self.sides[scores[tile, :, row, column].argmax(axis=1)] * tiles[tile, 2:] * CELLS / REACH / 2
+        return np.column_stack([centres - halves, centres + halves, best[tile, row, column]])
+
+    def _correlate(self, fields: Floats) -> Floats:
+        """(tiles, kernels, places, places) from pooled fields (tiles, features, TILE, TILE)."""
+        from scipy import fft
+
+        places = TILE - self.cells + 1
+        spectra = fft.rfft2(fields)
+        by_frequency = np.ascontiguousarray(spectra.reshape(*spectra.shape[:2], -1).transpose(2, 0, 1))
+        products = (by_frequency @ self.kernels).transpose(1, 2, 0).reshape(len(fields), -1, *spectra.shape[2:])
+        energy = fft.rfft2(np.einsum("tfyx,tfyx->tyx", fields, fields))[:, None] * self.masks
+        both, own = (fft.irfft2(each, (TILE, TILE))[..., :places, :places] for each in (products, energy))
+        return np.asarray(both / np.sqrt(np.abs(own) + QUIET))

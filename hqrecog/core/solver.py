@@ -1,0 +1,129 @@
+"""The half-quadratic loop (equations 5 and 9), for a batch of images that share one linear model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.penalties import HS, Penalty
+
+TOLERANCE = 1e-3  # of a coefficient, and of σ relative to itself; smaller costs iterations and changes no label
+MAX_ITERATIONS = 200
+OUTLIER = 2.5  # in RMS residuals of the inliers
+MAX_PRODUCTS = 1 << 22  # floats in a table of outer products; past this, memory matters more than the time it saves
+JITTER = 1e-6  # keeps collinear columns solvable in float32; it damps the step and leaves the minimiser alone
+CACHE_FLOATS = 1 << 18  # image values reweighted at once: enough for fast matrix products, few enough for the cache
+
+
+class Design:
+    """Columns (p, channels, pixels), with a quadratic penalty `ridge` (p,) on their coefficients."""
+
+    def __init__(self, columns: Floats, ridge: Floats | None = None) -> None:
+        self.columns = np.ascontiguousarray(columns, np.float32)
+        self.count, self.channels, self.pixels = columns.shape
+        self.matrix = self.columns.reshape(self.count, self.channels * self.pixels)
+        self.ridge = np.zeros(self.count, np.float32) if ridge is None else ridge.astype(np.float32)
+
+    @cached_property
+    def _products(self) -> tuple[Floats, Ints]:
+        """Each pixel's outer product, summed over channels and packed as a triangle; and the index that unpacks it."""
+        rows, columns = np.triu_indices(self.count)
+        unpack = np.empty((self.count, self.count), np.intp)
+        unpack[rows, columns] = unpack[columns, rows] = np.arange(len(rows))
+        table = [np.einsum("cn,pcn->pn", column, self.columns[row:]) for row, column in enumerate(self.columns)]
+        return np.concatenate(table), unpack
+
+    def gram(self, weights: Floats) -> Floats:
+        """Uᵀ B U, (batch, p, p), for weights (batch, pixels)."""
+        if not 0 < self.pixels * self.count**2 <= 2 * MAX_PRODUCTS:
+            return np.stack([(self.columns * row).reshape(self.matrix.shape) @ self.matrix.T for row in weights])
+        table, unpack = self._products
+        return (weights @ table.T).take(unpack, axis=1)
+
+    def residuals(self, values: Floats, coefficients: Floats) -> Floats:
+        """Equation 1: (batch, channels, pixels)."""
+        fitted = (coefficients @ self.matrix).reshape(values.shape)
+        return np.subtract(values, fitted, out=fitted)
+
+    def step(self, residuals: Floats, weights: Floats, coefficients: Floats) -> Floats:
+        """The change of coefficients that solves equation 4. Overwrites `residuals`.
+
+        Solving for the change, not the coefficients, lets each iteration correct the float32 error of the last.
+        """
+        residuals *= weights[:, None]
+        gradient = residuals.reshape(len(weights), -1) @ self.matrix.T - self.ridge * coefficients
+        gram = self.gram(weights)
+        diagonal = np.einsum("bii->bi", gram)
+        diagonal += self.ridge + JITTER * diagonal + JITTER**2
+        return np.linalg.solve(gram, gradient[..., None])[..., 0]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Where a stage left a batch."""
+
+    coefficients: Floats  # (batch, p)
+    sigma: Floats  # (batch,) the stage's own scale
+    squares: Floats  # (batch, pixels) squared residual norms, equation 10
+    iterations: Ints
+    converged: Flags
+
+
+def squared_norms(residuals: Floats) -> Floats:
+    """Equation 10, squared: (batch, channels, pixels) to (batch, pixels)."""
+    squares: Floats = np.einsum("bcn,bcn->bn", residuals, residuals)
+    return squares
+
+
+def least_squares(design: Design, values: Floats, floor: Floats, weights: Floats | None = None) -> Fit:
+    """Stage Q, in closed form. σ is the RMS residual, at least `floor` (batch,)."""
+    count = len(values)
+    weights = np.ones((count, design.pixels), np.float32) if weights is None else weights
+    coefficients = design.step(values.copy(), weights, np.zeros((count, design.count), np.float32))
+    squares = squared_norms(design.residuals(values, coefficients))
+    sigma = np.maximum(np.sqrt((weights * squares).sum(axis=1) / weights.sum(axis=1)), floor)
+    return Fit(coefficients, sigma, squares, np.ones(count, int), np.ones(count, bool))
+
+
+def reweight(
+    design: Design,
+    values: Floats,
+    penalty: Penalty,
+    coefficients: Floats,
+    sigma: Floats,
+    floor: Floats,
+    *,
+    a: float | None = None,
+    prior: Floats | None = None,
+    tolerance: float = TOLERANCE,
+    limit: int = MAX_ITERATIONS,
+) -> Fit:
+    """Minimise Σ ρ(ε/σ) for `values` (batch, channels, pixels), from the given coefficients and σ.
+
+    σ stays fixed (equation 5) unless Huber's `a` is given, for HS: then it is estimated too (equation 9), and kept
+    above `floor`. `prior` (batch, pixels), of mean 1, multiplies each pixel's penalty.
+    Each image stops by itself, so its result does not depend on the batch.
+    """
+    assert a is None or penalty is HS, "equation 8 is written for HS, where χ = 2 - 2b"
+    coefficients, sigma = coefficients.astype(np.float32), sigma.astype(np.float32)
+    iterations, converged = np.zeros(len(values), int), np.zeros(len(values), bool)
+    width = max(1, CACHE_FLOATS // values[0].size)
+    while len(active := np.flatnonzero(~converged & (iterations < limit))[:width]):
+        current, scale = coefficients[active], sigma[active]
+        residuals = design.residuals(values[active], current)
+        squares = squared_norms(residuals)
+        squares *= scale[:, None] ** -2
+        weights = penalty.weight(squares)
+        if prior is not None:
+            weights *= prior[active]
+        change = design.step(residuals, weights, current)
+        coefficients[active] += change
+        moved = np.abs(change).max(axis=1, initial=0)
+        if a is not None:
+            chi = np.maximum(2 - 2 * weights.mean(axis=1), 0)
+            sigma[active] = np.maximum(scale * np.sqrt(chi / a), floor[active])
+            moved = np.maximum(moved, np.abs(sigma[active] / scale - 1))
+        iterations[active] += 1
+        converged[active] = moved <= tolerance
+    return Fit(coefficients, sigma, squared_norms(design.residuals(values, coefficients)), iterations, converged)

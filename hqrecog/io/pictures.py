@@ -1,0 +1,156 @@
+"""Pictures for people: captioned sheets of tiles, and scenes with their boxes."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+
+from hqrecog.core.arrays import Floats, Pixels
+from hqrecog.core.detection import Detection
+from hqrecog.core.errors import InputError
+from hqrecog.core.model import Model
+from hqrecog.core.resample import Box, cut, opaque, resize, whole, with_channels
+from hqrecog.core.results import Recognition
+from hqrecog.io.files import write_atomically
+from hqrecog.io.images import PNG_EFFORT
+from hqrecog.io.text import printable
+
+TILE, GAP, FONT, LINE = 112, 8, 14, 17  # pixels
+SIGNATURE = b"tEXtSoftware\0hqrecog"  # in our sheets, so that one is replaced and a photo never is
+SHEET_PHOTOS, SHEET_MISTAKES, SHEET_FAMILIES, SHEET_COMPONENTS = 40, 48, 16, 8  # the most that a sheet shows
+BOX_COLOUR = (255, 0, 255)
+
+
+class Panel(NamedTuple):
+    """Planar images side by side, over a caption."""
+
+    images: Sequence[Floats]
+    caption: str
+
+
+def check_sheet(path: Path) -> None:
+    """Refuse, before the work starts, a sheet that would destroy another file."""
+    if path.suffix.lower() != ".png":
+        raise InputError(f"{path}: a sheet's name must end in .png")
+    if path.exists():
+        with path.open("rb") as file:
+            head = file.read(128)
+        if head and SIGNATURE not in head:
+            raise InputError(f"{path}: exists and is not an earlier sheet, so it was not replaced")
+
+
+def thumbnail(pixels: Pixels, box: Box) -> Floats:
+    """The box as a tile, brightened if it is dark."""
+    tile = opaque(cut(pixels, box, (TILE, TILE)), 1.0)
+    return np.asarray(tile / max(float(np.percentile(tile, 99)), 0.1), np.float32)
+
+
+def _drawing(model: Model, image: int) -> Floats:
+    coverage = model.coverage[image] / np.float32(255)
+    return np.asarray(model.images[image] / np.float32(255) * coverage + 1 - coverage)
+
+
+def _stretched(vectors: Floats) -> Floats:
+    return np.asarray((vectors - vectors.min()) / (np.ptp(vectors) + 1e-9))
+
+
+def recognition_sheet(path: Path, model: Model, results: Sequence[tuple[str, Floats, Recognition]]) -> None:
+    """The paper's Figure 2: each photo and, for each stage, the reconstruction, the mask and the recognised image."""
+    blocks = []
+    for name, photo, result in results:
+        answer = result.label or f"unknown: {result.reason}"
+        panels = [Panel([photo], f"{Path(name).name}\n{answer}")]
+        for stage in result.stages:
+            overlay, contrast = stage.overlay, "-" if stage.contrast is None else f"{stage.contrast:.0f}"
+            fitted = overlay.in_photo(_stretched(overlay.fitted), 1.0, result.box, (TILE, TILE))
+            images = [fitted, overlay.mask(result.box, (TILE, TILE))[None], _drawing(model, stage.image)]
+            panels.append(Panel(images, f"{stage.stage}: {stage.label}\nC = {contrast}   d1 = {stage.d1:.3f}"))
+        blocks.append(panels)
+    title = "Each photo, and for each stage: the reconstruction, the mask (outliers dark) and the recognised image"
+    few = len(blocks) <= 5  # then photos are columns, as in the paper
+    _write(path, title, list(zip(*blocks, strict=True)) if few and len(blocks) > 1 else blocks)
+
+
+def mistakes_sheet(path: Path, model: Model, mistakes: Sequence[tuple[str, Floats, str, Recognition]]) -> None:
+    """Each photo beside its true label's image and the chosen one."""
+    panels = [
+        Panel(
+            [photo, _drawing(model, model.labels.index(truth)), _drawing(model, result.stages[-1].image)],
+            f"{truth} taken for {result.best}\n{result.reason or 'accepted'}: {Path(name).name}",
+        )
+        for name, photo, truth, result in mistakes
+    ]
+    title = "The surest mistakes: the photo, the right image and the chosen one" if panels else "No mistakes"
+    _write(path, title, [panels[start : start + 4] for start in range(0, len(panels), 4)])
+
+
+def model_sheet(path: Path, model: Model) -> None:
+    """Each family's mean, its first eigenimages, and one of its images beside its reconstruction."""
+    rows = []
+    for number, space in enumerate(model.families[:SHEET_FAMILIES], 1):
+        vector = model.vectors(space.members[:1], space.mask)
+        rebuilt = space.mean + np.tensordot(space.project(vector)[0][0], space.basis, 1)
+        mean, *pair = (space.picture(_stretched(each), 1.0) for each in (space.mean, vector[0], rebuilt))
+        axes = [space.picture(0.5 + axis / (2 * np.abs(axis).max()), 1.0) for axis in space.basis[:SHEET_COMPONENTS]]
+        rows.append(
+            [
+                Panel([mean], f"family {number}\nmean"),
+                Panel(pair, f"{model.labels[space.members[0]]}\nand its reconstruction"),
+            ]
+        )
+        rows[-1] += [Panel([axis], f"eigenimage {index}") for index, axis in enumerate(axes, 1)]
+    _write(path, f"{len(rows)} of {len(model.families)} families", rows)
+
+
+def _image(planar: Floats) -> Image.Image:
+    return Image.fromarray((with_channels(planar, 3).clip(0, 1) * 255 + 0.5).astype(np.uint8).transpose(1, 2, 0))
+
+
+def _write(path: Path, title: str, rows: Sequence[Sequence[Panel]]) -> None:
+    check_sheet(path)
+    font = ImageFont.load_default(FONT)
+    columns = range(max(map(len, rows), default=0))
+    tiles = [max(len(row[column].images) for row in rows if column < len(row)) for column in columns]
+    lefts = np.cumsum([2 * GAP] + [max(count, 1.5) * TILE + 2 * GAP for count in tiles]).astype(int).tolist()
+    pitch, top = TILE + 2 * LINE + 2 * GAP, LINE + 3 * GAP
+    sheet = Image.new("RGB", (max(lefts[-1], round(font.getlength(title)) + 4 * GAP), top + pitch * len(rows)), "white")
+    draw = ImageDraw.Draw(sheet)
+    draw.text((2 * GAP, GAP), title, "black", font)
+    for number, row in enumerate(rows):
+        y = top + number * pitch
+        for panel, left, right in zip(row, lefts, lefts[1:], strict=False):
+            for index, image in enumerate(panel.images):
+                sheet.paste(_image(resize(image, whole(image), (TILE, TILE))), (left + index * TILE, y))
+            for index, line in enumerate(map(printable, panel.caption.split("\n", 1))):
+                while font.getlength(line) > right - left - GAP:
+                    line = line[:-4] + "..."
+                draw.text((left, y + TILE + 2 + index * LINE), line, "black", font)
+    write_atomically(path, _png(sheet))
+
+
+def _png(image: Image.Image, effort: int = 6) -> bytes:
+    content, info = io.BytesIO(), PngImagePlugin.PngInfo()
+    info.add_text("Software", "hqrecog")
+    image.save(content, "PNG", pnginfo=info, compress_level=effort)
+    return content.getvalue()
+
+
+def scene_with_boxes(pixels: Pixels, found: Sequence[Detection]) -> bytes:
+    """A PNG of the scene with a labelled box around each object."""
+    visible = pixels[..., : 3 if pixels.shape[2] > 2 else 1]
+    visible = (visible >> 8 * (pixels.itemsize - 1)).astype(np.uint8, copy=False)
+    scene = Image.fromarray(visible if visible.shape[2] == 3 else visible[..., 0]).convert("RGB")
+    size = max(FONT, max(scene.size) // 70)
+    draw, font, pen = ImageDraw.Draw(scene), ImageFont.load_default(size), size // 7
+    for each in found:
+        x1, y1, x2, y2 = each.box
+        draw.rectangle((x1 - pen, y1 - pen, x2 + pen - 1, y2 + pen - 1), outline=BOX_COLOUR, width=pen)
+    for each in found:  # beside the box, since objects are often stacked
+        label = printable(each.label)
+        left, width = each.box[2] + 3 * pen, font.getlength(label)
+        x = left if left + width <= scene.width else max(each.box[0] - 3 * pen - width, 0)
+        draw.text((x, each.box[1]), label, "white", font, stroke_width=pen, stroke_fill="black")
+    return _png(scene, PNG_EFFORT)
