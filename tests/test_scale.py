@@ -115,6 +115,22 @@ def test_zeros():
     assert scale(np.concatenate([np.zeros(50), rng().normal(size=950)])).sigma == pytest.approx(1, rel=0.1)
 
 
+@pytest.mark.parametrize("zeros", [200, 500, 1500])
+@pytest.mark.parametrize(("outliers", "digits"), [(0, 15), (0.5, 15), (0, 2), (0, 0)])
+def test_padding_zeros_are_set_aside(zeros, outliers, digits):
+    found = scale(np.pad((2 * residuals(rng(), outliers, count=2000)).round(digits), (0, zeros)))
+    assert found.sigma == pytest.approx(2, rel=0.08)
+    assert found.inlier_fraction == pytest.approx(1 - 2000 * outliers / found.count, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "others", [rng().uniform(-50, 50, 300), rng().normal(20, 5, 300), rng().integers(-50, 50, 300)]
+)
+def test_zeros_among_outliers_alone_are_the_inliers(others):
+    found = scale(np.pad(others, (0, 100)))
+    assert (found.sigma, found.inlier_fraction) == (0, pytest.approx(0.25, abs=0.02))
+
+
 @pytest.mark.parametrize(
     ("values", "options", "message"),
     [

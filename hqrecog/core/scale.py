@@ -12,12 +12,21 @@ from hqrecog.core.errors import InputError
 from hqrecog.core.law import Law
 from hqrecog.core.meanshift import Mode, first_mode
 from hqrecog.core.peak import first_peaks
-from hqrecog.core.rounding import UNTIED_FLOOR, grid_step, unresolved_scale, untie, untied_sigma
+from hqrecog.core.rounding import LEAST_TIE, UNTIED_FLOOR, grid_step, unresolved_scale, untie, untied_sigma
 
 LEAST_VALUES = 5
 GROUPED_VALUES, MOST_SHUFFLES = 400_000, 200  # shuffle until this many values are grouped: more only smooths Y and Z
 MOST_WORTH = 20_000  # values that the bandwidth is chosen for: a narrower one would stop on the noise of the shuffles
 FLOOR = 1 / 300  # of the smallest magnitude that is not 0: a peak this narrow holds only zeros
+BULK = 0.5  # more exact zeros than this share are the inliers, whatever the rest: lower takes padding for them
+RESOLVED, CLEAR = (
+    0.8,
+    1.5,
+)  # in grid steps: a σ under the first yields to one over the second; closer hurts narrow noise
+PEAK_REACH, CORE = 4.0, 0.67  # a peak's extent in σ, and its core in RMS values, which holds half of Gaussian noise
+# A core short of its share by this much, and by this over √count (3 standard errors), is not noise. Lower disowns
+# flat-topped noise; higher takes the outliers of an exact fit for noise.
+LEAST_SHORTFALL, CHANCE_SHORTFALL = 0.04, 1.1
 LARGEST_POWER = 1e100  # |x|^(1/α) stops here, far beyond any first mode
 
 
@@ -48,6 +57,25 @@ def scale(residuals: ArrayLike, *, alpha: float = 0.5, group_size: int | None = 
     if group_size is not None and not 1 <= group_size <= len(values) // 2:
         raise InputError(f"the group size must be from 1 to {len(values) // 2} for these values, not {group_size}")
 
+    magnitudes, sigma, share = _first_peak(values, law)
+    if (unpadded := _unpadded(values, sigma, law)) is not None:
+        magnitudes, sigma, share = unpadded
+    if not sigma:
+        return Scale(0.0, 0.0, 0.0, alpha, share, len(values), None, None)
+
+    powers = (np.minimum(magnitudes, sigma * LARGEST_POWER ** min(alpha, 1)) / sigma) ** (1 / alpha)
+    size_y, size_z = group_size or 2, group_size or math.floor(1 / alpha + 1e-9) + 1
+    worth = min(len(powers), MOST_WORTH)
+    mode_y = first_mode(_sums(powers, size_y, rng) ** alpha, worth / size_y) if 1 < size_y <= len(powers) // 2 else None
+    has_z = size_z * alpha > 1 + 1e-9 and size_z <= len(powers) // 2
+    mode_z = first_mode(_sums(powers, size_z, rng), worth / size_z) if has_z else None
+    sigma_y = sigma * law.spread * mode_y.position / ((size_y - 1) * alpha) ** alpha if mode_y else None
+    sigma_z = sigma * law.spread * (mode_z.position / (size_z * alpha - 1)) ** alpha if mode_z else None
+    return Scale(sigma, sigma_y, sigma_z, alpha, share, len(values), mode_y, mode_z)
+
+
+def _first_peak(values: Floats, law: Law) -> tuple[Floats, float, float]:
+    """The magnitudes of the sorted `values` with their ties undone, and the σ and share of their first peak."""
     step = grid_step(values)
     magnitudes = np.abs(untie(values, step) if step else values)
     smallest = float(magnitudes.min(where=magnitudes > 0, initial=magnitudes.max()))
@@ -56,18 +84,33 @@ def scale(residuals: ArrayLike, *, alpha: float = 0.5, group_size: int | None = 
     sigma, share = untied_sigma(float(peak.sigma[0]), step), float(peak.share[0])
     if peak.sigma[0] <= floor:
         sigma, share = unresolved_scale(values, step)
-    if not sigma:
-        return Scale(0.0, 0.0, 0.0, alpha, share, len(values), None, None)
+    return magnitudes, sigma, share
 
-    powers = (np.minimum(magnitudes, sigma * LARGEST_POWER ** min(alpha, 1)) / sigma) ** (1 / alpha)
-    size_y, size_z = group_size or 2, group_size or math.floor(1 / alpha + 1e-9) + 1
-    worth = min(len(values), MOST_WORTH)
-    mode_y = first_mode(_sums(powers, size_y, rng) ** alpha, worth / size_y) if size_y > 1 else None
-    has_z = size_z * alpha > 1 + 1e-9 and size_z <= len(values) // 2
-    mode_z = first_mode(_sums(powers, size_z, rng), worth / size_z) if has_z else None
-    sigma_y = sigma * law.spread * mode_y.position / ((size_y - 1) * alpha) ** alpha if mode_y else None
-    sigma_z = sigma * law.spread * (mode_z.position / (size_z * alpha - 1)) ** alpha if mode_z else None
-    return Scale(sigma, sigma_y, sigma_z, alpha, share, len(values), mode_y, mode_z)
+
+def _unpadded(values: Floats, sigma: float, law: Law) -> tuple[Floats, float, float] | None:
+    """`_first_peak` without the zeros that are padding or rows fitted exactly. None if `sigma` stands."""
+    zeros = np.flatnonzero(values == 0)
+    if not LEAST_TIE <= len(zeros) < len(values):
+        return None
+    step = grid_step(np.delete(values, zeros))
+    own = np.count_nonzero(np.abs(np.abs(values) - step) < step / 2) // 2  # on a grid, noise fills 0 as it does ±1
+    rest = np.delete(values, zeros[own:])
+    if 0 < RESOLVED * step < sigma or len(rest) < max((1 - BULK) * len(values), LEAST_VALUES):
+        return None
+    magnitudes, wider, share = _first_peak(rest, law)
+    if wider <= CLEAR * step or not _is_noise(magnitudes, wider, law):
+        return None
+    return magnitudes, wider, 1 - (1 - share) * len(rest) / len(values)
+
+
+def _is_noise(magnitudes: Floats, sigma: float, law: Law) -> bool:
+    """Whether a peak gathers at 0 as noise does. Outliers alone are flatter, or lie away from 0."""
+    near = magnitudes[magnitudes < PEAK_REACH * sigma] / sigma
+    if not len(near):
+        return False
+    expected = Law(min(law.alpha, 0.5)).below(np.array([CORE]))[0]  # a sharper law must not disown Gaussian noise
+    shortfall = expected - np.mean(near < CORE * np.sqrt(np.mean(near**2)))
+    return bool(shortfall < max(LEAST_SHORTFALL, CHANCE_SHORTFALL / math.sqrt(len(near))))
 
 
 def _sums(powers: Floats, size: int, rng: np.random.Generator) -> Floats:
