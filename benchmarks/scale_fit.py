@@ -44,6 +44,15 @@ def line(rng, outliers, count=1000):
     return x, np.where(wrong, rng.uniform(0, 100, count), INTERCEPT + SLOPE * x + rng.normal(0, NOISE, count))
 
 
+def small_table(rng, count, predictors=1, offsets=None):
+    """σ = 1. With `offsets` (least, most), the first 40% of the rows lie that far above or below the rest."""
+    x, wrong = rng.uniform(0, 100, (count, predictors)), int(0.4 * count) if offsets else 0
+    y = SLOPE * x.sum(axis=1) + rng.normal(size=count)
+    if offsets:
+        y[:wrong] += rng.choice([-1, 1], wrong) * rng.uniform(*offsets, wrong)
+    return x, y, np.arange(count) >= wrong
+
+
 def is_found(slope, intercept):
     return abs(slope - SLOPE) <= 0.02 and abs(intercept - INTERCEPT) <= 0.7
 
@@ -51,6 +60,7 @@ def is_found(slope, intercept):
 def accuracy(data: Path) -> None:
     _scale_accuracy()
     _line_accuracy()
+    _small_table_accuracy()
     rows = []
     for name in ("hbk", "starsCYG", "phones", "stackloss", "wood"):
         table = np.loadtxt(data / "regression" / f"{name}.csv", delimiter=",", skiprows=1)
@@ -164,6 +174,11 @@ def _scale_accuracy():
                 lambda rng, share, alpha: np.round(2 * residuals(rng, share, alpha)), share=outliers, alpha=alpha
             )
             cases.append((f"{law}, whole numbers, σ = 2, {outliers:.0%} outliers", 0.08, alpha, 2, whole))
+    for name, true, digits in (("Gaussian", 1, 15), ("Gaussian, whole numbers, σ = 2", 2, 0)):
+        padded = partial(
+            lambda rng, true, digits: np.pad(rng.normal(0, true, 3500).round(digits), 750), true=true, digits=digits
+        )
+        cases.append((f"{name}, 30% padding zeros", None, 0.5, true, padded))
     cases += [(f"{n} clean Gaussian values", None, 0.5, 1, partial(residuals, outliers=0, count=n)) for n in (20, 200)]
     rows = [
         [
@@ -198,7 +213,7 @@ def _line_accuracy():
     print_table(["Clean rows", "RMS error of the slope", "Least squares", "Ratio"], rows)
 
     structures = {"two crossing lines": lambda x, side: np.where(side, x, 100 - x)}
-    structures |= {f"a step of {h}σ": lambda x, side, h=h: h * NOISE * (x > 50) for h in (6, 8, 10, 30)}
+    structures |= {f"a step of {h}σ": lambda x, side, h=h: h * NOISE * (x > 50) for h in (4, 5, 6, 8, 10, 30)}
     rows = []
     for name, structure in structures.items():
         right = 0
@@ -208,6 +223,24 @@ def _line_accuracy():
             right += abs(abs(slope) - ("lines" in name)) < 0.02
         rows.append([name, _percent(right / SEEDS)])
     print_table(["Two structures", "One of them found"], rows)
+
+
+def _small_table_accuracy():
+    def fits(seeds, *shape):
+        tables = (small_table(np.random.default_rng(seed), *shape) for seed in range(seeds))
+        return [(fit(x, y).inliers, true) for x, y, true in tables]
+
+    rows = []
+    for shape in ((10, 1), (12, 1), (15, 1), (20, 1), (15, 3), (20, 3), (20, 5)):
+        shares = [
+            np.mean([not kept[~true].any() and kept[true].mean() > 0.8 for kept, true in fits(SEEDS, *shape, offsets)])
+            for offsets in ((20, 100), (10, 30))
+        ]
+        shares.append(np.mean([(~kept).sum() > 1 for kept, _ in fits(200, *shape)]))
+        rows.append([*shape, *map(_percent, shares)])
+    print_table(
+        ["Rows", "Predictors", "Found, 20σ to 100σ", "Found, 10σ to 30σ", "Clean, 2 or more rows flagged"], rows
+    )
 
 
 def _our_line(x, y):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.scale_fit import is_found, line
+from benchmarks.scale_fit import is_found, line, small_table
 from hqrecog.core.errors import InputError
 from hqrecog.core.regression import fit
 from hqrecog.core.sampling import sample_consensus
@@ -54,6 +54,38 @@ def test_one_of_two_structures_and_no_bridge():
     assert abs(fit(X, np.where(np.arange(400) % 2, X, 100 - X) + NOISE).coefficients[0]) == pytest.approx(1, abs=0.01)
     for noise in (NOISE, 0):
         assert fit(X, 10 * (X > 50) + noise).coefficients[0] == pytest.approx(0, abs=0.015)
+
+
+@pytest.mark.parametrize(("height", "width"), [(5, 50), (6, 50), (6, 25)])
+@pytest.mark.parametrize("wrong", [0, 120])
+def test_low_steps_are_not_bridged(height, width, wrong):
+    y = height * (X // width) + NOISE
+    y[:wrong] = rng(2).uniform(-70, 70, wrong)
+    for order in (np.arange(400), np.argsort(y)):
+        found = fit(X[order], y[order])
+        assert (found.coefficients[0], found.sigma) == (pytest.approx(0, abs=0.04), pytest.approx(1, rel=0.2))
+
+
+def test_a_step_along_one_of_several_predictors():
+    x = np.c_[rng(2).uniform(0, 100, (400, 2)), X]
+    assert fit(x, x @ [1, 2, 3] + 5 * (X > 50) + NOISE).coefficients == pytest.approx([1, 2, 3], abs=0.02)
+
+
+@pytest.mark.parametrize("bend", [4 * (X / 50 - 1) ** 2, 5 * (X / 50 - 1) ** 3, 3 * np.sin(X / 8)])
+def test_a_curve_is_not_a_step(bend):
+    assert fit(X, X + bend + NOISE).inlier_fraction > 0.95
+
+
+@pytest.mark.parametrize(("count", "predictors"), [(10, 1), (15, 3)])
+def test_six_rows_in_ten_are_enough(count, predictors):
+    for seed in range(5):
+        x, y, true = small_table(rng(seed), count, predictors, (50, 100))
+        assert fit(x, y).inliers.tolist() == true.tolist()
+
+
+@pytest.mark.parametrize(("count", "predictors"), [(10, 1), (20, 8)])
+def test_small_clean_tables_stay_whole(count, predictors):
+    assert sum(len(outliers(fit(*small_table(rng(seed), count, predictors)[:2]))) > 1 for seed in range(40)) <= 1
 
 
 @pytest.mark.parametrize("count", [20, 200])

@@ -25,6 +25,8 @@ EVIDENCE_A_PARAMETER = 1.0  # the same for each fitted coefficient, since a sear
 LEAST_CHANCE = 0.05  # bounds what one row can prove, so that a few coincidences are not a structure
 LEAST_CHANCE_OF_MOST = 1e-4  # the same for a peak that holds most rows: lets a handful of rows reject one
 WEIGHT_OF_MOST = 2.0  # such a peak's evidence counts this much more: chance seldom lines up most rows
+# Further evidence, for each coefficient beyond a line's, from a peak that holds most rows only with the fitted ones.
+DOUBT_A_PARAMETER = 1.5  # lower rejects nearer outliers in small tables of several predictors, and splits clean ones
 LEAST_SHARE, LEAST_EXACT_SHARE = 0.02, 0.1  # smaller peaks, and smaller sets of zeros, are passed over
 CROWDING, CROWD = 2.0, 20  # a cluster lies just past a window if it has this many times, and rows, over the background
 
@@ -45,7 +47,7 @@ def first_peaks(magnitudes: Floats, law: Law, floor: float, fitted: int = 0) -> 
     """
     base = -int(window(law, SEARCH_REACH).edges[0])  # the floor's rung: its window has cells below it
     below = _count(magnitudes, floor * float(np.exp(-RUNG * base)), base + BAND, fitted)
-    rung = _first_mode(below, base, law, EVIDENCE + EVIDENCE_A_PARAMETER * fitted)
+    rung = _first_mode(below, base, law, fitted)
     offset, inliers, background = _refine(below, rung, law)
     exact, total = rung == base, below[:, -1]
     sigma = floor * np.exp(RUNG * np.where(exact, 0, rung - base + offset).clip(0))
@@ -62,7 +64,7 @@ def _count(magnitudes: Floats, lowest: float, spare: int, fitted: int) -> Floats
     return below
 
 
-def _first_mode(below: Floats, base: int, law: Law, evidence: float) -> Ints:
+def _first_mode(below: Floats, base: int, law: Law, fitted: int) -> Ints:
     """(vectors,): the rung just above the lowest mode that is more than chance."""
     search, last = window(law, SEARCH_REACH), below.shape[1] - 1
     rungs = np.broadcast_to(np.arange(last + 1), below.shape)
@@ -71,12 +73,14 @@ def _first_mode(below: Floats, base: int, law: Law, evidence: float) -> Ints:
     modes = np.diff(down.astype(np.int8), prepend=0) > 0  # at `base`, a peak below the floor
     first: Ints = last - modes[:, ::-1].argmax(axis=1)  # the widest needs no evidence
     modes &= inliers >= np.where(rungs == base, LEAST_EXACT_SHARE, LEAST_SHARE) * below[:, -1:]
-    vectors = np.arange(len(below))
+    vectors, evidence = np.arange(len(below)), EVIDENCE + EVIDENCE_A_PARAMETER * fitted
     for rung in np.flatnonzero(modes.any(axis=0))[::-1]:
         (which,) = np.nonzero(modes[:, rung] & (rung < first))
         narrow, wide = below[which, min(rung + BAND, last)], below[vectors, np.minimum(first + BAND, last)][which]
-        most = 2 * narrow > below[which, -1] + 0.5
-        proof = np.maximum(lead[which, rung], _excess(narrow, wide, most, first[which] - rung, law))
+        margin = 2 * narrow - below[which, -1]  # of the peak's rows over the others, the fitted ones aside
+        excess = _excess(narrow, wide, margin + fitted > 0.5, first[which] - rung, law)
+        doubt = DOUBT_A_PARAMETER * max(fitted - 2, 0) * ((margin < 0.5) & (margin + fitted > 0.5))
+        proof = np.maximum(lead[which, rung], excess - doubt)
         first[which[proof > evidence]] = rung
     return first
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from hqrecog.core.arrays import Flags, Floats
 from hqrecog.core.checks import finite_numbers, generator
 from hqrecog.core.errors import InputError
+from hqrecog.core.jumps import larger_side
 from hqrecog.core.rounding import SAMPLE, UNTIED_FLOOR, grid_step, last_digit, untie, untied_sigma
 from hqrecog.core.sampling import INLIER_BAND, sample_consensus
 
@@ -20,6 +21,9 @@ FINE_DIGIT = 0.01  # of y's typical deviation: a last digit below this is roundi
 NEIGHBOUR_SHARE = 0.1  # of an exact line: more rows than this one digit above it, and below it, are no accident
 PLACEHOLDER_SHARE = 0.8  # inliers of which this share have one y are a level, such as -999 for "missing" or a clip
 EXPLAINED = 0.7  # a fit whose σ is under this share of y's own is a structure, and may replace a smaller level
+NARROWER = 0.8  # one side of a jump replaces the whole if σ falls to this share: higher splits wandering data
+ROUNDING_JUMP = 1.5  # in last digits of y: a jump no higher is the rounding's own
+MOST_CUTS = 4  # each costs a fit; enough to isolate one level of a short staircase
 COLLINEAR, INVOLVED = 1e-12, 1e-4  # the eigenvalue that counts as 0, and the loading that names a column
 
 
@@ -61,7 +65,22 @@ def fit(x: ArrayLike, y: ArrayLike, *, alpha: float = 0.5, seed: int = 0, names:
         other = _fit(x, y, ~level, alpha, generator(seed))
         if other.inliers.sum() > len(held) and other.sigma < EXPLAINED * y[other.inliers].std():
             return replace(other, trials=found.trials + other.trials)
-    return found
+    return _unbridged(x, y, found, alpha, seed)
+
+
+def _unbridged(x: Floats, y: Floats, found: Fit, alpha: float, seed: int) -> Fit:
+    """`found`, or the fit to one side of the step that it bridges. J prefers a bridge up to a step of about 7σ."""
+    used, part, trials = np.ones(len(y), bool), found, found.trials
+    least = ROUNDING_JUMP * max(last_digit(y), grid_step(np.sort(y)))
+    for _ in range(MOST_CUTS):
+        axes = x.T if x.shape[1] == 1 else np.vstack([x.T, y - part.residuals])
+        side = larger_side(axes, part.residuals, part.inliers & used, least) if part.sigma else None
+        if side is None or (used & side).sum() <= x.shape[1] + SPARE_ROWS:
+            break
+        used &= side
+        part = _fit(x, y, used, alpha, generator(seed))
+        trials += part.trials
+    return replace(part if part.sigma < NARROWER * found.sigma else found, trials=trials)
 
 
 def _fit(x: Floats, y: Floats, used: Flags | slice, alpha: float, rng: np.random.Generator, grid: float = 0) -> Fit:
