@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 
 class Case(NamedTuple):
@@ -181,6 +181,33 @@ def backgrounds(data: Path, parity=1, each=20):
             box = (left, top, left + side, top + side)
             if not any(overlap(box, sign) for _, sign in signs):
                 cases.append(Case(pixels, box, None))
+    return cases
+
+
+def simulated(drawings: dict[str, Path], data: Path, count: int):
+    """Simulated photos of any drawings: turned up to 50 degrees away, rolled, dimmed, blurred and noisy, in a street."""
+    rng = np.random.default_rng(4)
+    cases = []
+    for label in rng.choice(sorted(drawings), count).tolist():
+        with Image.open(drawings[label]) as file:
+            sign = file.convert("RGBA")
+        width, height = sign.size
+        near, far = rng.permutation([0, rng.uniform(0, 0.08) * height])
+        corners = (0, -near, 0, height + near, width, height + far, width, -far)
+        size = round(2 * width * np.cos(np.radians(rng.uniform(0, 50)))), 2 * height
+        sign = sign.transform(size, Image.Transform.QUAD, corners, Image.Resampling.BICUBIC)
+        sign = sign.rotate(rng.normal(0, 7), Image.Resampling.BICUBIC, expand=True)
+        sign = sign.crop(sign.getchannel("A").point(lambda alpha: alpha > 127).getbbox())
+        zoom = rng.uniform(30, 100) / np.sqrt(sign.width * sign.height)
+        sign = sign.resize((round(zoom * sign.width), round(zoom * sign.height)))
+        left, top = sign.width // 8 + 2, sign.height // 8 + 2
+        photo = Image.fromarray(_unrelated(data, rng, sign.height + 2 * top, sign.width + 2 * left))
+        photo.paste(sign, (left, top), sign)
+        values = np.asarray(photo.filter(ImageFilter.GaussianBlur(rng.uniform(0.4, 1.1))), float)
+        values = (0.6 * values + 0.4 * values.mean(axis=2, keepdims=True)) * rng.uniform(0.25, 1) + 10
+        values = values * rng.uniform(0.9, 1.1, 3) + rng.normal(0, 3, values.shape)
+        box = np.array([left, top, left + sign.width, top + sign.height]) + rng.integers(-2, 3, 4)
+        cases.append(Case(values.clip(0, 255).astype(np.uint8), tuple(box.tolist()), label))
     return cases
 
 

@@ -14,13 +14,13 @@ BLUE, AZURE, PAINT, STEEL = (0, 15, 225), (20, 110, 235), (200, 0, 15), (125, 13
 
 # In the signs' coordinates. The patches lie on the marks of "soft-verges" and the lettering on those of "fog". Both
 # are darker than those marks, which fools least squares, and leave most of them bare, which tells a robust fit.
-PATCHES = paired(box(10, 58.5, 21, 66.5, BLUE))
-_N = limb(1.9, -2.3, 4.4, -2.3, -4.4, 2.3, 4.4, 2.3, -4.4, colour=PAINT)
-_O = curve(1.9, 0, -4.4, 2.6, -4.4, 2.6, 4.4, -2.6, 4.4, -2.6, -4.4, 0, -4.4, colour=PAINT)
-_G = curve(1.9, 2.6, -4, -2.6, -5, -2.6, 4.4, 2.6, 4.4, 2.6, 0, colour=PAINT) + line(
+PATCHES = paired(box(14, 58, 20.5, 66.5, BLUE))
+_N = limb(1.8, -2.3, 4.4, -2.3, -4.4, 2.3, 4.4, 2.3, -4.4, colour=PAINT)
+_O = curve(1.8, 0, -4.4, 2.6, -4.4, 2.6, 4.4, -2.6, 4.4, -2.6, -4.4, 0, -4.4, colour=PAINT)
+_G = curve(1.8, 2.6, -4, -2.6, -5, -2.6, 4.4, 2.6, 4.4, 2.6, 0, colour=PAINT) + line(
     1.6, 0, 0.5, 3.5, 0.5, colour=PAINT
 )
-LETTERING = moved(_N, -18.4, 63.3) + moved(_O, -10.3, 63.3) + moved(_G, 10.3, 63.3) + moved(_O, 18.4, 63.3)
+LETTERING = moved(_N, -18.4, 63) + moved(_O, -10.3, 63) + moved(_G, 10.3, 63) + moved(_O, 18.4, 63)
 _LARGE = (-27, 27, 0, 24, 2, 53, -25, 56)
 OCCLUSIONS = {"p1": [], "p2": PATCHES, "p3": LETTERING, "p4": polygon(*_LARGE, colour=AZURE), "p5": polygon(*_LARGE)}
 

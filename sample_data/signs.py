@@ -24,7 +24,7 @@ from sample_data.shapes import (
 
 SIZE = (128, 113)
 FRAME = (-46.34, 5, 46.34, 86.6)  # the plate, whose corners are rounded
-YELLOW, GREY, PALE = (250, 205, 30), (170, 170, 170), (188, 188, 188)
+YELLOW, GREY, PALE = (250, 205, 30), (193, 193, 193), (219, 219, 219)
 ON_YELLOW = {"road-works", "road-narrows", "road-narrows-left", "road-narrows-right", "uneven-road", "loose-chippings"}
 
 
@@ -80,8 +80,8 @@ TEN_PERCENT += line(1.2, 3.5, 4.5, 9.5, -4.5) + arc(1.1, 3.8, -2.6, 1.6) + arc(1
 PICTOGRAMS = {
     # Like the paper's set, this one has near twins: the next two only add light marks to the first.
     "danger": DANGER,
-    "soft-verges": DANGER + paired(polygon(8.5, 72, 8.5, 57, 20, 57, 29, 72, colour=GREY)),
-    "fog": DANGER + paired(_each(lambda y: line(5, 5, y, (y - 23) * 0.57, y, colour=PALE), (57.5, 63.5, 69.5))),
+    "soft-verges": DANGER + paired(polygon(9.5, 72, 9.5, 31.5, 29.8, 72, colour=GREY)),
+    "fog": polygon(-18.5, 50, 18.5, 50, 31.4, 73, -31.4, 73, colour=PALE) + DANGER,
     "bend-left": flipped(BEND),
     "bend-right": BEND,
     "double-bend-left": flipped(DOUBLE_BEND),

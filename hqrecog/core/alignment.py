@@ -12,7 +12,7 @@ import numpy as np
 from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.edges import NEIGHBOURHOOD, edge_field, faint_edge, opponent
 from hqrecog.core.model import Model
-from hqrecog.core.resample import blur, patch, resize, warp, whole
+from hqrecog.core.resample import Box, blur, patch, resize, warp, whole
 
 COARSE, FINE = 24, 40  # sides of the two grids: the first has a wide basin, the second reads small marks
 SOFTNESS = {COARSE: 0.6, FINE: 1.0}  # pixels of blur on a drawing, to look like a typical photo
@@ -22,6 +22,7 @@ MAX_STEP = 0.12  # in half frames; a linearised step is not to be trusted furthe
 RIM = 0.88  # blurred coverage at which an edge counts half: the outline itself depends on the background
 SHARED_WEIGHT = 0.08  # of the parts that a drawing shares with its look-alikes, where it is told from them
 LOOK_ALIKE = 0.1  # correlation below the nearest drawing's at which another counts 1/e as much
+SLIDE = 7 / 24  # of the side: how far a drawing is slid along itself to see whether it is a stripe
 CACHED = 192  # drawings whose columns are kept; each takes 0.4 MB and 2 ms to make
 CHUNK = 24  # pairs fitted at once, to stay in the cache
 
@@ -34,8 +35,8 @@ class Patches:
     faint: Floats  # (batch,)
 
     @staticmethod
-    def around(images: list[Floats], windows: list[tuple[float, float, float, float]], side: int) -> "Patches":
-        cut = opponent(np.stack([patch(*pair, (side, side)) for pair in zip(images, windows, strict=True)]))
+    def around(images: list[Floats], windows: list[Box], side: int, softness: float = 0.0) -> "Patches":
+        cut = opponent(np.stack([patch(*pair, (side, side), softness) for pair in zip(images, windows, strict=True)]))
         return Patches(cut, faint_edge(cut, 0.76 * side / cut.shape[-1]))
 
 
@@ -56,6 +57,8 @@ class Aligner:
 
     def __init__(self, model: Model, side: int) -> None:
         self.model, self.side, self.shape = model, side, (side, side)
+        self.softness = SOFTNESS[side] * (0.6 if model.photographic else 1)
+        self.stripiness = lru_cache(None)(self._find_stripiness)
         self._columns = lru_cache(CACHED)(self._make_columns)
         self._weighting = lru_cache(8 * CACHED)(self._make_weighting)
 
@@ -68,7 +71,7 @@ class Aligner:
         return resize(coverage, whole(coverage), self.shape)
 
     def soften(self, drawings: Floats, times: float = 1.0) -> Floats:
-        return blur(drawings, times * SOFTNESS[self.side] * (0.6 if self.model.photographic else 1))
+        return blur(drawings, times * self.softness)
 
     def field(self, images: Floats, faint: Floats) -> Floats:
         return edge_field(images, faint, NEIGHBOURHOOD * self.side)
@@ -112,6 +115,14 @@ class Aligner:
         energy = np.einsum("kcn,kcn->kn", fields, fields) @ inside[index].T
         correlation: Floats = fields.reshape(len(fields), -1) @ bank[index].T / np.sqrt(energy + 1e-3)
         return correlation
+
+    def _find_stripiness(self, image: int) -> float:
+        """An image's best correlation with itself slid aside. The world is full of whatever scores high."""
+        (drawn,), (inside,) = self.plain(np.array([image]))
+        field = (drawn * np.sqrt(inside)).reshape(-1, *self.shape)
+        shifts = SLIDE * self.side * np.exp(1j * np.linspace(0, np.pi, 12, endpoint=False))
+        products = [np.vdot(field, np.roll(field, (round(z.imag), round(z.real)), axis=(1, 2))) for z in shifts]
+        return float(np.max(products) / (np.vdot(field, field) + 1e-9))
 
     def _make_columns(self, image: int) -> Floats:
         """(columns, 2 × channels, pixels): the field, its tangents, then blur, bloom and saturation."""

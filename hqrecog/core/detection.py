@@ -20,7 +20,7 @@ GLANCES, GLANCES_A_MEGAPIXEL = 40, 30  # proposals that are aligned roughly; mor
 SAME_PLACE = 0.55  # intersection over union from which two proposals would align to the same thing
 STRONG = 0.62  # proposals that correlate this well are all looked at, however many
 MAX_PROPOSALS = 3000  # the best are kept; merging them takes quadratic time
-PROMISING, PROMISE_RANGE = 0.66, 0.3  # what earns the full stages, and how far strictness moves that
+PROMISING, PROMISE_RANGE = 0.585, 0.3  # what earns the full stages, and how far strictness moves that
 PART_OF = 0.6  # the share of a box inside a better one from which it is the same object, or a part of it
 SMALLEST = 16  # pixels across; alignment can shrink a proposal onto a speck
 

@@ -13,7 +13,7 @@ from hqrecog.core.locate import Locator
 from hqrecog.core.photo import Photo
 from hqrecog.core.resample import blur, pose_of, upright, warp, with_channels
 
-OUTLINE_WEIGHT, COLOUR_WEIGHT = 0.33, 0.7  # beside the rough correlation
+OUTLINE_WEIGHT, COLOUR_WEIGHT, STRIPE_WEIGHT = 0.33, 0.7, 0.28  # beside the rough correlation
 USUAL_OUTLINE, USUAL_COLOUR = 0.4, 0.4  # correlations that count neither for nor against
 HOPELESS = 0.45  # the rough correlation below which the rest is not looked at
 BORDER = 3  # pixels around the frame that the outline's edges reach
@@ -33,6 +33,7 @@ def glance(locator: Locator, photos: list[Photo]) -> Floats:
             promise = float(locator.with_values(scores, image, window, pose).max())
             promise += OUTLINE_WEIGHT * _outline(locator.coarse, patches, best, pose)
             promise += COLOUR_WEIGHT * _colour(locator.coarse, patches, best, pose)
+            promise -= STRIPE_WEIGHT * locator.coarse.stripiness(best)
         rows.append((*upright(pose_of(photo.source_box) @ pose), promise))
     return np.array(rows)
 

@@ -15,6 +15,7 @@ from hqrecog.core.resample import Box, blur, part, patch, pose_of, resize, uprig
 from hqrecog.core.search import LOOSE_WINDOW, Search
 from hqrecog.core.values import Values
 
+SHARPNESS = 0.8  # of the drawings' blur, which sharp photos are given too; all of it would smear occluders
 STARTS = 4  # prototypes aligned; more helps hidden signs a little, at a cost for all
 COARSE_STEPS = 2
 SHORTLIST = 12  # the most drawings aligned one by one
@@ -48,10 +49,13 @@ class Located:
         ]
         return np.asarray(np.array(windows)[pairs.photo] @ pairs.pose)
 
-    def sample(self, pairs: Pairs, shape: tuple[int, int]) -> Floats:
-        """The photos' pixels (pairs, channels, *shape) in the drawings' frame."""
+    def sample(self, pairs: Pairs, model: Model) -> Floats:
+        """The photos' pixels (pairs, channels, height, width) in the drawings' frame."""
+        shape = model.shape
         photos, index = np.unique(pairs.photo, return_inverse=True)
-        patches = np.stack([patch(self.images[photo], self.windows[photo], shape) for photo in photos])
+        patches = np.stack(
+            [patch(self.images[photo], self.windows[photo], shape, SHARPNESS * model.softness) for photo in photos]
+        )
         return warp(patches, index, pairs.pose, shape, shape)
 
 
@@ -95,7 +99,7 @@ class Locator:
             np.concatenate(listed),
             np.concatenate([pose[index] for pose, index in zip(poses, listed, strict=True)]),
         )
-        patches = Patches.around(images, windows, FINE)
+        patches = Patches.around(images, windows, FINE, SHARPNESS * self.fine.softness)
         pairs, products = self.fine.align(patches, pairs, 1, fixed=np.array(fixed))
         scores, visible = shared_correlation(pairs, products)
         ranks = np.array(ranking)

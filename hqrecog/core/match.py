@@ -63,7 +63,7 @@ def _compare_photos(locator: Locator, located: Located) -> Compared:
         )
     ]
     photo, image = np.arange(len(listed)).repeat([len(index) for index in listed]), np.concatenate(listed)
-    samples = located.sample(located.leading, locator.model.shape)
+    samples = located.sample(located.leading, locator.model)
     trust = coherence(samples) * as_trust(located.visible, locator.model.shape)
     scores = locator.values.evidence(samples, trust, photo, image)
     scores = 1 - np.exp(-EVIDENCE_SCALE * np.maximum(scores + RANKING_SHARE * located.ranking[photo, image], 0))

@@ -53,12 +53,16 @@ class Model:
         """Images with different numbers are rivals: those of other labels or, with only one label, all."""
         return self.label_of if self.label_of.max() else np.arange(len(self.labels))
 
+    @property
+    def softness(self) -> float:
+        return 0 if self.paper or self.photographic else SOFTENING
+
     def floats(self, index: Ints) -> Floats:
         return self.images[index] / np.float32(255)
 
     def appearance(self, index: Ints) -> Floats:
         """Images as they are compared with a photo's pixels."""
-        return blur(self.floats(index), 0 if self.paper or self.photographic else SOFTENING)
+        return blur(self.floats(index), self.softness)
 
     def vectors(self, index: Ints, mask: Flags) -> Floats:
         """Images as normalised vectors (k, channels, pixels) under `mask`."""

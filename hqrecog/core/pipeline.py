@@ -64,7 +64,7 @@ class Recognizer:
             if matching:
                 compared = closer_look()
                 current = compared.pairs[leaders(compared.pairs.photo, compared.scores)]
-            samples, to_photo = located.sample(current, self.model.shape), located.to_photo(current, photos)
+            samples, to_photo = located.sample(current, self.model), located.to_photo(current, photos)
             if matching and compared:
                 groups = self._match(compared, samples)
             else:
@@ -73,7 +73,7 @@ class Recognizer:
                 for stage, outcome in zip(run, outcomes, strict=True):
                     for row, photo in enumerate(rows.tolist()):
                         done[photo].append(self._result(stage, outcome, row, to_photo[photo]))
-        verdicts = decide(self.model, compared or closer_look(), [results[-1] for results in done], strictness)
+        verdicts = decide(self.locator, compared or closer_look(), [results[-1] for results in done], strictness)
         return [
             Recognition(None if reason else results[-1].label, reason, confidence, tuple(results), photo.source_box)
             for photo, results, (confidence, reason) in zip(photos, done, verdicts, strict=True)

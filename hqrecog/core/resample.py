@@ -14,6 +14,7 @@ Box = tuple[float, float, float, float]  # x1, y1, x2, y2, in pixels from the to
 GROUND = 0.4  # the grey put behind transparent pixels: a typical scene, darker than a white rim
 SAMPLES = 8  # source pixels read for each one made, along an axis; more is slower and no less aliased to the eye
 MARGIN = 0.3  # of a window, added on each side of its patch so that poses have room
+LENS_BLUR = 0.8  # of a typical photo, in its own pixels
 LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)  # how cameras and editors make grey
 
 
@@ -156,8 +157,13 @@ def part(box: Box, shares: Floats) -> Box:
     return (x1 + left * (x2 - x1), y1 + top * (y2 - y1), x1 + right * (x2 - x1), y1 + bottom * (y2 - y1))
 
 
-def patch(image: Floats, window: Box, shape: tuple[int, int]) -> Floats:
-    """`window` at `shape`, with a whole number of pixels of margin around it."""
+def patch(image: Floats, window: Box, shape: tuple[int, int], softness: float = 0.0) -> Floats:
+    """`window` at `shape`, with a whole number of pixels of margin around it.
+
+    A large photo is sharper than a small one; it is blurred until its own and the added blur come to `softness`.
+    """
     above, beside = (round(MARGIN * count) for count in shape)
     x, y = beside / shape[1], above / shape[0]
-    return resize(image, part(window, np.array([-x, -y, 1 + x, 1 + y])), (shape[0] + 2 * above, shape[1] + 2 * beside))
+    cut = resize(image, part(window, np.array([-x, -y, 1 + x, 1 + y])), (shape[0] + 2 * above, shape[1] + 2 * beside))
+    own = LENS_BLUR**2 * shape[0] * shape[1] / abs((window[2] - window[0]) * (window[3] - window[1]) + 1e-9)
+    return blur(cut, round(max(softness**2 - own, 0) ** 0.5, 1))

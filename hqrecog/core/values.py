@@ -17,7 +17,7 @@ from hqrecog.core.resample import blur, grid, resize, whole
 from hqrecog.core.solver import OUTLIER, Design, Fit, least_squares, reweight
 
 SAME = 0.25  # of a photo's contrast: values this close are taken to show the same thing
-FULL_TRUST, LEAST_TRUST = 0.5, 0.04  # edge agreement, over the best in the photo, that earns all trust; and its floor
+FULL_TRUST, LEAST_TRUST = 0.75, 0.02  # edge agreement, over the best in the photo, that earns all trust; and its floor
 PROBES = 24  # a side of the grid on which all training images are compared, and a photo's own values sampled
 INLIER_PRIOR = 0.25  # higher charges more for each pixel that disagrees, which favours small objects
 LEAST_CHANCE = 0.003  # bounds the credit for agreeing on a value that is rare in the photo

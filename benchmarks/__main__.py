@@ -1,0 +1,33 @@
+"""python -m benchmarks DATA [SECTION...] prints the tables of docs/benchmarks.md and docs/scale-and-fit.md."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for ours and the peers alike; it must be set before numpy loads
+
+from benchmarks import accuracy, scale_fit, speed
+
+SECTIONS = {
+    "signs": lambda data, _: accuracy.signs(data),
+    "parts": lambda data, _: accuracy.parts(data),
+    "views": accuracy.views,
+    "scenes": lambda data, _: accuracy.detection(data),
+    "chain": lambda data, _: speed.chain(data),
+    "recognize": speed.recognize,
+    "single": speed.single,
+    "train": speed.train,
+    "detect": speed.detect,
+    "scale-fit": lambda data, _: scale_fit.accuracy(data),
+    "scale-fit-speed": lambda data, _: scale_fit.speed(data),
+    "figures": lambda *_: scale_fit.figures(speed.ROOT / "docs" / "images"),
+}
+
+folder, *chosen = sys.argv[1:] or [""]
+if not Path(folder, "signs").is_dir() or not set(chosen) <= set(SECTIONS):
+    sys.exit(f"usage: make bench DATA=FOLDER [ONLY='{' '.join(SECTIONS)}']; docs/benchmarks.md describes the folder")
+for section in chosen or SECTIONS:
+    print(f"## {section}\n", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        SECTIONS[section](Path(folder).resolve(), Path(scratch))
