@@ -12,6 +12,7 @@ from benchmarks.protocols import apply
 from benchmarks.timing import print_table
 from hqrecog.core.photo import prepare
 from hqrecog.core.pipeline import Recognizer
+from hqrecog.core.results import in_photo
 
 CHAIN = "Q,HS,HL,GM"
 DRAWS = 10  # of labels left out
@@ -35,13 +36,13 @@ def accepted(cases, results):
     return 100 * len(kept) / len(cases), 100 * np.mean(kept) if kept else None
 
 
-def mask_overlap(cases, results, stage=-1):
+def mask_overlap(cases, results):
     """The mean intersection over union of the mask's dark region and the occluder, within the sign's outline."""
     overlaps = []
     for case, result in zip(cases, results, strict=True):
         x1, y1, x2, y2 = case.box
-        overlay, dark = result.stages[stage].overlay, result.mask(stage) < 128
-        inside = overlay.in_photo(np.ones((1, len(overlay.squares))), 0, case.box, dark.shape)[0] > 0.5
+        overlay, dark = result.stages[-1].overlay, result.masks()[result.stages[-1].stage] < 128
+        inside = in_photo([(overlay, np.ones_like(overlay.trust))], 0, case.box, dark.shape)[0, 0] > 0.5
         hidden = case.hidden[y1:y2, x1:x2] & inside
         overlaps.append((dark & hidden).sum() / max((dark | hidden).sum(), 1))
     return np.mean(overlaps)

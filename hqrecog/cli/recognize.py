@@ -27,7 +27,7 @@ SCENE_PIXELS = 300 * 300  # an unknown image larger than this may be a scene, no
 class Answer(NamedTuple):
     entry: Entry
     record: dict[str, Any]
-    masks: list[tuple[Path, bytes]]
+    masks: list[tuple[str, bytes]]
     result: Recognition | None  # kept only for a sheet
     scene: bool
 
@@ -125,16 +125,12 @@ def _answers(
             )
             continue
         record |= {field: getattr(result, field) for field in FIELDS} | {"error": None, "stages": []}
-        masks = []
-        for number, stage in enumerate(result.stages):
-            path = (
-                mirrored(folder, entry.path, entry.box, f"{stage.stage}.png") if folder and stage.stage != "Q" else None
-            )
-            record["stages"].append(
-                {field: getattr(stage, field) for field in STAGE_FIELDS} | {"mask": path and str(path)}
-            )
-            if path:
-                masks.append((path, encode_png(result.mask(number))))
+        images = result.masks() if folder else {}
+        paths = {name: str(mirrored(folder, entry.path, entry.box, f"{name}.png")) for name in images if folder}
+        for stage in result.stages:
+            figures = {field: getattr(stage, field) for field in STAGE_FIELDS}
+            record["stages"].append(figures | {"mask": paths.get(stage.stage)})
+        masks = [(paths[name], encode_png(image)) for name, image in images.items()]
         scene = result.label is None and not entry.box and result.box[2] * result.box[3] > SCENE_PIXELS
         found.append(Answer(entry, record, masks, result if keep else None, scene))
     return found

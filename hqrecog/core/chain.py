@@ -31,7 +31,8 @@ class Outcome:
     d2: Floats
     inside: Flags  # (height, width): the pixels fitted
     fit: Fit  # σ in image values; squares scaled so that outliers are above 1
-    fitted: Floats  # (batch, channels, pixels), in image values
+    design: Design
+    offset: Floats | float = 0.0  # what was taken from the normalised photos before the fit
 
 
 class Chain:
@@ -63,9 +64,9 @@ class Chain:
         `trust` (batch, height, width) are prior weights for the robust stages. `lit` is the photos with their lighting
         undone, which RS needs: with a free gain and offset, any flat cover would fit perfectly.
         """
-        raw = masked(samples, self.space.mask)
-        values, norms = normalise(raw)
-        values = values if self.lighting else values - self.space.mean
+        values, norms = normalise(masked(samples, self.space.mask))
+        offset = 0.0 if self.lighting else self.space.mean  # with lighting terms, the mean is a column
+        values -= offset
         floor, prior = QUANTISATION / norms, None
         if trust is not None:
             prior = masked(trust, self.space.mask)
@@ -85,8 +86,7 @@ class Chain:
                 base = fit.sigma / penalty.widening
                 cut = GM.widening * base
             scaled = replace(fit, sigma=fit.sigma * norms, squares=fit.squares / np.square(cut[:, None]))
-            fitted = raw - self.design.residuals(values, fit.coefficients) * norms[:, None, None]
-            outcomes.append(Outcome(*self._nearest(fit.coefficients), self.space.mask, scaled, fitted))
+            outcomes.append(Outcome(*self._nearest(fit.coefficients), self.space.mask, scaled, self.design, offset))
         return outcomes
 
     def _nearest(self, coefficients: Floats) -> tuple[Ints, Ints, Floats, Floats]:

@@ -43,7 +43,8 @@ def normalise(vectors: Floats) -> tuple[Floats, Floats]:
     """Vectors (k, channels, pixels) with zero mean and unit norm, and the norms (k,) that they had."""
     centred = vectors - vectors.mean(axis=(1, 2), keepdims=True)
     norms = np.maximum(np.sqrt(np.einsum("kcn,kcn->k", centred, centred)), FLAT * vectors.shape[2] ** 0.5)
-    return centred / norms[:, None, None], norms
+    centred *= 1 / norms[:, None, None]
+    return centred, norms
 
 
 def principal_axes(rows: Floats) -> tuple[Floats, Floats]:

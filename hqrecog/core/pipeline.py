@@ -28,6 +28,8 @@ class Recognizer:
 
     def __init__(self, model: Model, *, align: bool = True, lighting: bool = True) -> None:
         self.model, self.align, self.lighting = model, align and not model.paper, lighting and not model.paper
+        # Freeing one large block teaches glibc to keep such blocks, instead of asking the kernel for every temporary.
+        np.empty(31 << 20, np.uint8)
         self.stages = PAPER_STAGES if model.paper else DEFAULT_STAGES
         self.locator = Locator(model, align=self.align, lighting=self.lighting)
         self._chain = lru_cache(CHAINS)(lambda family: Chain(model, model.families[family], lighting=self.lighting))
@@ -111,7 +113,7 @@ class Recognizer:
             found = self.locator.values.fit(kin, samples[rows], compared.trust[rows])
             nearest = pairs.image[first[rows]], rivals[rows], distances[first[rows]], distances[second[rows]]
             groups.append(
-                (rows, [Outcome(*nearest, found.inside, replace(found.fit, squares=found.misfit()), found.fitted)])
+                (rows, [Outcome(*nearest, found.inside, replace(found.fit, squares=found.misfit()), found.design)])
             )
         return groups
 
@@ -128,5 +130,12 @@ class Recognizer:
             iterations=int(fit.iterations[row]),
             converged=bool(fit.converged[row]),
             image=image,
-            overlay=Overlay(outcome.inside, fit.squares[row], outcome.fitted[row], to_photo),
+            overlay=Overlay(
+                outcome.inside,
+                fit.squares[row],
+                fit.coefficients[row],
+                outcome.design.columns,
+                outcome.offset,
+                to_photo,
+            ),
         )

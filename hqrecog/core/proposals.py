@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from numpy import fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hqrecog.core.alignment import Aligner
@@ -20,13 +21,18 @@ SIDE = 16  # pixels across an object when its edges are taken; more is slower in
 TILE, TILES = 64, 16  # cells a side of one FFT, and tiles transformed at once
 FAINT = 0.004  # edge strength of sensor noise; lower sees into the dark and finds more in the sky
 QUIET = 2.0  # energy added to each place's, so that nearly flat ones cannot score
+SAME_OUTLINE = 0.08  # the share of its area by which an outline may differ from the one that stands in for it
 LEAST_SCORE = 0.36  # places that correlate less are never objects
+
+
+def _halved(pixels: Pixels) -> Pixels:
+    even = pixels[: pixels.shape[0] // 2 * 2, : pixels.shape[1] // 2 * 2]
+    rows = np.add(even[::2], even[1::2], dtype=np.uint16 if pixels.itemsize == 1 else np.uint32)
+    return np.asarray((rows[:, ::2] + rows[:, 1::2] + 2) >> 2, pixels.dtype)
 
 
 class Proposer:
     def __init__(self, aligner: Aligner) -> None:
-        from scipy import fft
-
         self.channels = aligner.model.channels
         groups = choose_prototypes(aligner, PROTOTYPES, COVERED)
         aspects = aligner.model.aspects[[group[0] for group in groups]]
@@ -42,7 +48,11 @@ class Proposer:
             masks.append(covered.mean(axis=0))
         spectra = fft.rfft2(np.array(kernels, np.float32), (TILE, TILE)).conj()
         self.kernels = np.ascontiguousarray(spectra.reshape(*spectra.shape[:2], -1).T)  # (frequency, feature, kernel)
-        self.masks = fft.rfft2(np.array(masks, np.float32), (TILE, TILE)).conj()
+        # Kernels with one outline share its energy, which saves an FFT each.
+        outlines = np.array(masks, np.float32)
+        alike = np.abs(outlines[:, None] - outlines).sum(axis=(2, 3)) <= SAME_OUTLINE * outlines.sum(axis=(1, 2))
+        distinct, self.mask_of = np.unique(alike.argmax(axis=1), return_inverse=True)
+        self.masks = fft.rfft2(outlines[distinct], (TILE, TILE)).conj()
 
     def propose(self, pixels: Pixels, threads: int) -> tuple[Floats, Floats]:
         """Boxes (k, 4) that are local maxima of the correlation, and their scores."""
@@ -57,15 +67,22 @@ class Proposer:
             )
             tiles += [(x * cell, y * cell, cell) for y in ys for x in xs]
             size *= LEVEL_STEP
+        octaves = [pixels]
+        while min(octaves[-1].shape[:2]) >= 2 * SIDE:
+            octaves.append(_halved(octaves[-1]))
         with ThreadPoolExecutor(threads) as pool:
             batches = (np.array(tiles[start : start + TILES]) for start in range(0, len(tiles), TILES))
-            rows = np.concatenate([np.empty((0, 5)), *pool.map(partial(self._peaks, pixels), batches)])
+            rows = np.concatenate([np.empty((0, 5)), *pool.map(partial(self._peaks, octaves), batches)])
         return rows[:, :4], rows[:, 4]
 
-    def _peaks(self, pixels: Pixels, tiles: Floats) -> Floats:
+    def _peaks(self, octaves: list[Pixels], tiles: Floats) -> Floats:
         """Rows of box and score, for tiles given as rows of left, top and the pixels in a cell."""
         length = self.pool.shape[1]
-        cuts = [opaque(cut(pixels, (x, y, x + TILE * cell, y + TILE * cell), (length, length))) for x, y, cell in tiles]
+        cuts = []
+        for x, y, cell in tiles:
+            octave = min(int(np.log2(max(TILE * cell / length, 1))), len(octaves) - 1)
+            x1, y1, x2, y2 = np.array([x, y, x + TILE * cell, y + TILE * cell]) / 2**octave
+            cuts.append(opaque(cut(octaves[octave], (x1, y1, x2, y2), (length, length))))
         images = opponent(with_channels(np.stack(cuts), self.channels))
         field = with_outline(edge_field(images, np.full(len(tiles), FAINT, np.float32), NEIGHBOURHOOD * SIDE))
         across = (field.reshape(-1, length) @ self.pool.T).reshape(len(tiles), -1, length, TILE)
@@ -81,12 +98,10 @@ class Proposer:
 
     def _correlate(self, fields: Floats) -> Floats:
         """(tiles, kernels, places, places) from pooled fields (tiles, features, TILE, TILE)."""
-        from scipy import fft
-
         places = TILE - self.cells + 1
         spectra = fft.rfft2(fields)
         by_frequency = np.ascontiguousarray(spectra.reshape(*spectra.shape[:2], -1).transpose(2, 0, 1))
         products = (by_frequency @ self.kernels).transpose(1, 2, 0).reshape(len(fields), -1, *spectra.shape[2:])
         energy = fft.rfft2(np.einsum("tfyx,tfyx->tyx", fields, fields))[:, None] * self.masks
         both, own = (fft.irfft2(each, (TILE, TILE))[..., :places, :places] for each in (products, energy))
-        return np.asarray(both / np.sqrt(np.abs(own) + QUIET))
+        return np.asarray(both * (1 / np.sqrt(np.abs(own) + QUIET))[:, self.mask_of])

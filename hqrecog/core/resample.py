@@ -15,22 +15,38 @@ GROUND = 0.4  # the grey put behind transparent pixels: a typical scene, darker 
 SAMPLES = 8  # source pixels read for each one made, along an axis; more is slower and no less aliased to the eye
 MARGIN = 0.3  # of a window, added on each side of its patch so that poses have room
 LENS_BLUR = 0.8  # of a typical photo, in its own pixels
+KEPT_MATRIX = 1 << 13  # floats in a resampling matrix that is worth keeping
 LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)  # how cameras and editors make grey
 
 
 def _cubic(length: int, start: float, stop: float, count: int) -> Floats:
     """The (count, length) matrix that resamples a stretch of an axis. Beyond the ends, the end pixels repeat."""
     step = (stop - start) / count
-    centres = np.clip(start - 0.5 + step * (np.arange(count, dtype=np.float32) + 0.5), 0, length - 1)
-    x = np.minimum(np.abs(np.arange(length, dtype=np.float32) - centres[:, None]) / np.float32(max(step, 1)), 2)
+    centres = np.minimum(np.maximum(start - 0.5 + step * np.arange(0.5, count), 0), length - 1)
+    width = min(max(step, 1), length)
+    # Only the pixels within reach get a weight, which keeps large images cheap.
+    taps = np.floor(centres - 2 * width).astype(int)[:, None] + np.arange(1, int(4 * width) + 2)
+    x = np.minimum(np.abs(taps - centres[:, None]) / width, 2)
     kernel = np.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2)
-    return np.asarray(kernel / kernel.sum(axis=1, keepdims=True), np.float32)
+    kernel[(taps < 0) | (taps >= length)] = 0
+    matrix = np.zeros((count, length + 2), np.float32)
+    matrix[np.arange(count)[:, None], np.minimum(np.maximum(taps, -1), length)] = kernel / kernel.sum(axis=1)[:, None]
+    return matrix[:, :length]
+
+
+_kept_cubic = lru_cache(1024)(_cubic)
+
+
+def _resampling(length: int, start: float, stop: float, count: int) -> Floats:
+    """Small matrices take longer to make than to use, and boxes of whole pixels make them recur."""
+    return (_kept_cubic if length * count <= KEPT_MATRIX else _cubic)(length, start, stop, count)
 
 
 def resize(images: Floats, box: Box, shape: tuple[int, int]) -> Floats:
     """The part of `images` within `box`, at `shape` (height, width). Whole pixels at their own size are copied."""
     x1, y1, x2, y2 = map(float, box)
-    return _cubic(images.shape[-2], y1, y2, shape[0]) @ images @ _cubic(images.shape[-1], x1, x2, shape[1]).T
+    down, across = _resampling(images.shape[-2], y1, y2, shape[0]), _resampling(images.shape[-1], x1, x2, shape[1])
+    return down @ images @ across.T
 
 
 def whole(images: Floats) -> Box:
@@ -117,8 +133,7 @@ def warp(
     rows = poses[:, :2] * (extent if span is None else np.array(span)[::-1, None]) / 2
     rows[..., 2:] += (extent - 1) / 2
     points = (rows.astype(np.float32).reshape(-1, 3) @ grid(shape)).reshape(len(poses), 2, -1)
-    for axis, length in enumerate((width, height)):
-        np.clip(points[:, axis], 0, length - 1.001, out=points[:, axis])
+    np.minimum(np.maximum(points, 0, out=points), extent - 1.001, out=points)
     corner = np.floor(points)
     points -= corner
     first = (corner[:, 1] * width + corner[:, 0]).astype(np.intp)

@@ -1,5 +1,6 @@
 """What recognition returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,7 @@ from hqrecog.core.arrays import Flags, Floats
 from hqrecog.core.resample import Box, pose_of, warp
 
 UNUSED = 0.8  # a mask's grey outside the object's outline: neither trusted nor distrusted
-MASK_SIDE = 1024  # the most; a mask holds no more detail than the model's working size
+MASK_SIDE = 512  # the most; a mask holds no more detail than the model's working size
 
 
 @dataclass(frozen=True)
@@ -18,22 +19,35 @@ class Overlay:
 
     inside: Flags  # (height, width): the pixels that were fitted
     squares: Floats  # (pixels,): squared residuals, scaled so that outliers are above 1
-    fitted: Floats  # (channels, pixels): the reconstruction, in the photo's values
+    coefficients: Floats  # (p,)
+    columns: Floats  # (p, channels, pixels)
+    offset: Floats | float  # what was taken from the normalised photo before the fit
     to_photo: Floats  # (3, 3): from the frame to pixels of the user's image
 
     @property
     def outlier_fraction(self) -> float:
         return np.count_nonzero(self.squares > 1) / len(self.squares)
 
-    def in_photo(self, values: Floats, outside: float, box: Box, shape: tuple[int, int]) -> Floats:
-        """`values` (channels, pixels) as an image of the photo's `box`, at `shape`."""
-        frame = np.full((1, len(values), self.inside.shape[0] + 2, self.inside.shape[1] + 2), outside, np.float32)
-        frame[0, :, 1:-1, 1:-1][:, self.inside] = values
-        pose = np.linalg.solve(self.to_photo, pose_of(box))[None]
-        return np.asarray(warp(frame, np.zeros(1, int), pose, shape, self.inside.shape)[0])
+    @property
+    def fitted(self) -> Floats:
+        """The reconstruction (channels, pixels) of the normalised photo."""
+        return np.tensordot(self.coefficients, self.columns, 1) + self.offset
 
-    def mask(self, box: Box, shape: tuple[int, int]) -> Floats:
-        return np.asarray(self.in_photo(1 / (1 + np.square(self.squares[None])), UNUSED, box, shape)[0])
+    @property
+    def trust(self) -> Floats:
+        """(1, pixels): 1 for inliers, falling through a half to 0 for outliers."""
+        return np.asarray(1 / (1 + np.square(self.squares[None])))
+
+
+def in_photo(layers: Sequence[tuple[Overlay, Floats]], outside: float, box: Box, shape: tuple[int, int]) -> Floats:
+    """Values (channels, pixels) of overlays as images (layers, channels, *shape) of the photo's `box`."""
+    height, width = layers[0][0].inside.shape
+    frames = np.full((len(layers), len(layers[0][1]), height + 2, width + 2), outside, np.float32)
+    for frame, (overlay, values) in zip(frames, layers, strict=True):
+        for plane, row in zip(frame, values, strict=True):
+            plane[1:-1, 1:-1][overlay.inside] = row
+    poses = np.linalg.inv([overlay.to_photo for overlay, _ in layers]) @ pose_of(box)
+    return warp(frames, np.arange(len(layers)), poses, shape, (height, width))
 
 
 @dataclass(frozen=True)
@@ -93,8 +107,12 @@ class Recognition:
     def outlier_fraction(self) -> float:
         return self.stages[-1].overlay.outlier_fraction
 
-    def mask(self, stage: int = -1) -> NDArray[np.uint8]:
-        """The outlier mask of `stages[stage]`, to lay over the box: white inliers, dark outliers, light grey unused."""
-        sides = np.array([self.box[3] - self.box[1], self.box[2] - self.box[0]])
-        height, width = np.maximum(sides * min(1, MASK_SIDE / sides.max()), 1).round().astype(int).tolist()
-        return (self.stages[stage].overlay.mask(self.box, (height, width)) * 255 + 0.5).astype(np.uint8)
+    def masks(self) -> dict[str, NDArray[np.uint8]]:
+        """Each robust stage's mask, to lay over the box: white inliers, dark outliers, light grey where unused."""
+        robust = [stage for stage in self.stages if stage.stage != "Q"]
+        if not robust:
+            return {}
+        sides = self.box[3] - self.box[1], self.box[2] - self.box[0]
+        height, width = (max(1, round(side * min(1, MASK_SIDE / max(sides)))) for side in sides)
+        images = in_photo([(stage.overlay, stage.overlay.trust) for stage in robust], UNUSED, self.box, (height, width))
+        return dict(zip((stage.stage for stage in robust), (images[:, 0] * 255 + 0.5).astype(np.uint8), strict=True))

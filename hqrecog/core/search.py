@@ -110,8 +110,9 @@ class Search:
     def _best(self, field: Floats, boxed: bool, aspect: float, count: int) -> tuple[Ints, Floats]:
         scales, shifts, pool = _axis(field.shape[-1], self.aligner.side, BOXED_ENDS if boxed else LOOSE_ENDS)
         places = len(scales)
-        cells = ((pool @ field).reshape(-1, field.shape[-1]) @ pool.T).reshape(-1, places, CELLS, places, CELLS)
-        cells = cells.transpose(1, 3, 0, 2, 4).reshape(places**2, -1, CELLS**2)
+        pools = pool.reshape(places, CELLS, -1)
+        rows = (pools[:, None] @ field).reshape(places, 1, -1, field.shape[-1])
+        cells = (rows @ pools.transpose(0, 2, 1).copy()).reshape(places**2, -1, CELLS**2)
         energy = np.einsum("pfc,pfc->pc", cells, cells) @ self.cells.T
         scores = (cells.reshape(places**2, -1) @ self.fields.T / np.sqrt(energy + 1e-3)).reshape(
             places**2, len(TILTS), -1

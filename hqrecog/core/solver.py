@@ -9,11 +9,13 @@ from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.penalties import HS, Penalty
 
 TOLERANCE = 1e-3  # of a coefficient, and of σ relative to itself; smaller costs iterations and changes no label
+# Reweighting undershoots, so steps are lengthened. Below 2 they still lower the energy, and reach the same minimum.
+RELAXATION, SCALE_RELAXATION = 1.3, 1.5
 MAX_ITERATIONS = 200
 OUTLIER = 2.5  # in RMS residuals of the inliers
 MAX_PRODUCTS = 1 << 22  # floats in a table of outer products; past this, memory matters more than the time it saves
 JITTER = 1e-6  # keeps collinear columns solvable in float32; it damps the step and leaves the minimiser alone
-CACHE_FLOATS = 1 << 18  # image values reweighted at once: enough for fast matrix products, few enough for the cache
+CACHE_FLOATS = 1 << 20  # image values reweighted at once: enough for fast matrix products, few enough for the cache
 
 
 class Design:
@@ -108,22 +110,31 @@ def reweight(
     assert a is None or penalty is HS, "equation 8 is written for HS, where χ = 2 - 2b"
     coefficients, sigma = coefficients.astype(np.float32), sigma.astype(np.float32)
     iterations, converged = np.zeros(len(values), int), np.zeros(len(values), bool)
-    width = max(1, CACHE_FLOATS // values[0].size)
-    while len(active := np.flatnonzero(~converged & (iterations < limit))[:width]):
-        current, scale = coefficients[active], sigma[active]
-        residuals = design.residuals(values[active], current)
-        squares = squared_norms(residuals)
-        squares *= scale[:, None] ** -2
-        weights = penalty.weight(squares)
-        if prior is not None:
-            weights *= prior[active]
-        change = design.step(residuals, weights, current)
-        coefficients[active] += change
-        moved = np.abs(change).max(axis=1, initial=0)
-        if a is not None:
-            chi = np.maximum(2 - 2 * weights.mean(axis=1), 0)
-            sigma[active] = np.maximum(scale * np.sqrt(chi / a), floor[active])
-            moved = np.maximum(moved, np.abs(sigma[active] / scale - 1))
-        iterations[active] += 1
-        converged[active] = moved <= tolerance
-    return Fit(coefficients, sigma, squared_norms(design.residuals(values, coefficients)), iterations, converged)
+    width, final = max(1, CACHE_FLOATS // values[0].size), np.empty((len(values), design.pixels), np.float32)
+    for part in np.array_split(np.arange(len(values)), -(-len(values) // width)):
+        active, given = part, values[part[0] : part[-1] + 1]
+        while True:
+            current, scale = coefficients[active], sigma[active]
+            residuals = design.residuals(given, current)
+            squares = squared_norms(residuals)
+            if (done := converged[active] | (iterations[active] >= limit)).any():
+                final[active[done]] = squares[done]
+                if done.all():
+                    break
+                active, given, current, scale, residuals, squares = (
+                    each[~done] for each in (active, given, current, scale, residuals, squares)
+                )
+            squares *= scale[:, None] ** -2
+            weights = penalty.weight(squares)
+            if prior is not None:
+                weights *= prior[active]
+            change = design.step(residuals, weights, current)
+            coefficients[active] += RELAXATION * change
+            moved = np.abs(change).max(axis=1, initial=0)
+            if a is not None:
+                chi = np.maximum(2 - 2 * weights.mean(axis=1), 0)
+                sigma[active] = np.maximum(scale * (chi / a) ** (SCALE_RELAXATION / 2), floor[active])
+                moved = np.maximum(moved, np.abs(sigma[active] / scale - 1))
+            iterations[active] += 1
+            converged[active] = moved <= tolerance
+    return Fit(coefficients, sigma, final, iterations, converged)

@@ -68,8 +68,8 @@ class ValueFit:
 
     inside: Flags
     fit: Fit  # σ and squares in image values
-    fitted: Floats  # (batch, channels, pixels)
-    gain: Floats  # (batch,): of the normalised training image
+    design: Design
+    norms: Floats  # (batch,): of the photos, before they were normalised
     lighting: Floats  # (batch, channels): the offsets
 
     def picture(self, vectors: Floats) -> Floats:
@@ -168,20 +168,17 @@ class Values:
             iterations += fit.iterations
         weights = prior * GM.weight(fit.squares / np.square(fit.sigma[:, None]))
         sigma = np.maximum(NOISE * np.sqrt((weights * fit.squares).sum(axis=1) / weights.sum(axis=1)), floor)
-        fitted = raw - design.residuals(values, fit.coefficients) * norms[:, None, None]
         offsets = fit.coefficients[:, 1 : 1 + design.channels] * norms[:, None] / design.pixels**0.5
         scaled = replace(
             fit, sigma=sigma * norms, squares=fit.squares * np.square(norms[:, None]), iterations=iterations
         )
-        return ValueFit(
-            inside, scaled, fitted, fit.coefficients[:, 0] * norms, offsets + raw.mean(axis=(1, 2))[:, None]
-        )
+        return ValueFit(inside, scaled, design, norms, offsets + raw.mean(axis=(1, 2))[:, None])
 
     def unlit(self, kin: tuple[int, ...], samples: Floats, trust: Floats) -> Floats:
         """Registered photos with the gain and offsets of their fit undone, so in the values of the training images."""
         found = self.fit(kin, samples, trust)
         known = masked(self.model.appearance(np.array(kin)), found.inside)
-        gain = np.maximum(found.gain, FLAT) / normalise(known)[1].mean()
+        gain = np.maximum(found.fit.coefficients[:, 0] * found.norms, FLAT) / normalise(known)[1].mean()
         return np.asarray((samples - found.lighting[..., None, None]) / gain[:, None, None, None] + known.mean())
 
     def evidence(self, samples: Floats, trust: Floats, photo: Ints, image: Ints) -> Floats:
@@ -198,7 +195,8 @@ class Values:
             found = self.fit(kin, samples[rows], trust[rows])
             agreement = GM.weight(found.fit.squares / np.square(scale[rows, None]))
             odds = _log_odds(agreement, chance[rows][:, found.inside.ravel()]).sum(axis=1)
-            fitted = opponent(found.picture(found.fitted))
+            fitted = np.tensordot(found.fit.coefficients, found.design.columns, 1) * found.norms[:, None, None]
+            fitted = opponent(found.picture(fitted))
             products = (edge_field(fitted, faint_edge(fitted), spread / 2) * fields[rows]).sum(axis=1)
             local = np.maximum(blur(products * (found.inside & np.roll(found.inside, (-1, -1), (0, 1))), spread), 0)
             scores[pairs] = ((local * local * local).sum(axis=(1, 2)) + VALUE_SHARE * odds) / found.inside.size

@@ -1,26 +1,32 @@
 """Writes files whole or not at all."""
 
+# ruff: noqa: PTH (a batch writes thousands of small files, and pathlib would take longer than the writing)
+
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
-def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:
+def write_atomically(path: str | Path, content: bytes, *, durable: bool = False) -> None:
     """Replace `path` with `content`, making its folder. Readers see the old file or the new one, never a part.
 
     `durable` waits for the disk, so that the same holds after a power cut. A failure is an OSError that names `path`.
     """
-    partial = path.with_name(f".hqrecog-{os.urandom(8).hex()}.partial")
+    folder = os.path.dirname(path) or "."
+    partial = os.path.join(folder, f".hqrecog-{os.urandom(8).hex()}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
         try:
-            with partial.open("xb") as file:
+            with open(partial, "xb") as file:
                 file.write(content)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            partial.replace(path)
+            os.replace(partial, path)
         except BaseException:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):
+                os.unlink(partial)
             raise
     except OSError as error:
         cause = "part of its path is a file" if isinstance(error, FileExistsError) else error.strerror

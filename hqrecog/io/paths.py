@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path, PurePath
 
 from hqrecog.io.formats import EXTENSIONS, extension
@@ -20,7 +21,7 @@ _STAND_INS = {"/": "@root", "..": "@up"}
 
 def is_mask(path: str | Path) -> bool:
     """Whether `mirrored` gives such names to outlier masks. `p2.png.GM.png` is one, and `logo.GM.png` is not."""
-    mask = _MASK.fullmatch(PurePath(path).name)
+    mask = _MASK.fullmatch(os.path.basename(path))  # noqa: PTH119 (several times as fast)
     return mask is not None and (extension(mask[1]) in EXTENSIONS or _DIGEST.match(mask[1]) is not None)
 
 
@@ -47,13 +48,19 @@ def mirrored(folder: Path, path: str, box: Sequence[float] | None, ending: str) 
 
     Every name made up here starts with "@" and no name kept does, so different inputs never share a file.
     """
-    *parents, name = PurePath(path).parts or [""]
+    parent, name = _mirrored_parent(folder, path)
     corners = "" if box is None else "." + "_".join(str(float(value)).removesuffix(".0") for value in box)
     tail = f"{corners}.{ending}"
     # Without an image's extension, a name could end like a box, and its mask would not be known for one.
     plain = extension(name) in EXTENSIONS and len(os.fsencode(name + tail)) <= MAX_NAME_BYTES
-    folders = (_STAND_INS.get(part) or _kept(part, part != PurePath(path).anchor) for part in parents)
-    return folder.joinpath(*folders, _kept(name, plain) + tail)
+    return parent / (_kept(name, plain) + tail)
+
+
+@lru_cache(1)  # an input's masks are named one after another
+def _mirrored_parent(folder: Path, path: str) -> tuple[Path, str]:
+    given = PurePath(path)
+    *parents, name = given.parts or [""]
+    return folder.joinpath(*(_STAND_INS.get(part) or _kept(part, part != given.anchor) for part in parents)), name
 
 
 def _kept(name: str, plain: bool) -> str:

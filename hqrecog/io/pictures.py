@@ -13,7 +13,7 @@ from hqrecog.core.detection import Detection
 from hqrecog.core.errors import InputError
 from hqrecog.core.model import Model
 from hqrecog.core.resample import Box, cut, opaque, resize, whole, with_channels
-from hqrecog.core.results import Recognition
+from hqrecog.core.results import UNUSED, Recognition, in_photo
 from hqrecog.io.files import write_atomically
 from hqrecog.io.images import PNG_EFFORT
 from hqrecog.io.text import printable
@@ -65,8 +65,9 @@ def recognition_sheet(path: Path, model: Model, results: Sequence[tuple[str, Flo
         panels = [Panel([photo], f"{Path(name).name}\n{answer}")]
         for stage in result.stages:
             overlay, contrast = stage.overlay, "-" if stage.contrast is None else f"{stage.contrast:.0f}"
-            fitted = overlay.in_photo(_stretched(overlay.fitted), 1.0, result.box, (TILE, TILE))
-            images = [fitted, overlay.mask(result.box, (TILE, TILE))[None], _drawing(model, stage.image)]
+            (fitted,) = in_photo([(overlay, _stretched(overlay.fitted))], 1.0, result.box, (TILE, TILE))
+            (mask,) = in_photo([(overlay, overlay.trust)], UNUSED, result.box, (TILE, TILE))
+            images = [fitted, mask, _drawing(model, stage.image)]
             panels.append(Panel(images, f"{stage.stage}: {stage.label}\nC = {contrast}   d1 = {stage.d1:.3f}"))
         blocks.append(panels)
     title = "Each photo, and for each stage: the reconstruction, the mask (outliers dark) and the recognised image"
