@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import hqrecog  # it loads numpy only when used, so after the setting below
+
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the test workers already fill the cores
 os.environ.pop("HQRECOG_MODEL", None)
 
@@ -37,3 +39,16 @@ def run(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def model(samples):
+    """The model of the sample signs."""
+    return hqrecog.train(samples / "signs")
+
+
+@pytest.fixture
+def trained(model, tmp_path):
+    """That model, as model.h5 in the test's own folder."""
+    hqrecog.save(model, tmp_path / "model.h5")
+    return tmp_path / "model.h5"

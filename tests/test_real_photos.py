@@ -1,0 +1,93 @@
+"""Seeded subsets of the benchmarks. Each bar is the target, less the sampling error where the subset is small."""
+
+import pytest
+
+import hqrecog
+from benchmarks import accuracy, protocols
+from benchmarks.accuracy import accepted, answers, right, score
+from benchmarks.protocols import apply
+
+
+@pytest.fixture(scope="module")
+def signs(data):
+    return hqrecog.train(data / "signs" / "templates")
+
+
+@pytest.fixture(scope="module")
+def photos(data):
+    return protocols.photos(data, count=900)
+
+
+def test_triangles(data):
+    model = hqrecog.train(data / "signs" / "templates-triangular")
+    cases = protocols.photos(data, "photos-triangular.csv", parity=None, count=300)
+    assert score(model, cases) >= 97
+    assert score(model, apply(protocols.unboxed, cases)) >= 95
+
+
+def test_clean_signs(signs, photos):
+    results = answers(signs, photos)
+    share, precision = accepted(photos, results)
+    assert right(photos, results) >= 97
+    assert share >= 90
+    assert precision >= 99.2
+    assert score(signs, photos[::2], accuracy.CHAIN) >= 93
+
+
+def test_loose_and_tilted_signs(signs, photos):
+    assert score(signs, apply(protocols.unboxed, photos[::2])) >= 95
+    assert score(signs, apply(protocols.tilted, photos[1::2])) >= 94
+
+
+def test_hidden_signs(signs, photos, data):
+    assert score(signs, apply(protocols.hidden, photos[::2], 0.1, data)) >= 87
+    cases = apply(protocols.hidden, photos, 0.25, data)
+    results = answers(signs, cases)
+    share, precision = accepted(cases, results)
+    assert right(cases, results) >= 65
+    assert share >= 38
+    assert precision >= 94
+    assert accuracy.mask_overlap(cases, results) > 0.7
+
+
+def test_unknown(signs, photos, data):
+    assert accepted(cases := protocols.backgrounds(data, each=10), answers(signs, cases))[0] <= 1
+    unknown, named = accuracy.strangers(data, photos, draws=5)
+    assert unknown >= 76
+    assert named >= 89
+
+
+def test_other_drawings_of_the_same_signs(signs, photos, data):
+    jpegs = {k: accuracy.as_jpeg_on_white(v) for k, v in accuracy.drawings(data / "signs" / "templates").items()}
+    least = score(signs, photos[::2]) - 1.5
+    assert score(hqrecog.train(accuracy.catalogue_names(data)), photos[::2]) >= least
+    assert score(hqrecog.train(jpegs), photos[::2]) >= least
+
+
+def test_objects_and_their_views(data, tmp_path):
+    clean = protocols.views(data / "objects" / "test", 100)
+    cluttered = apply(protocols.cluttered, clean, data)
+    model = hqrecog.train(data / "objects" / "train")
+    assert score(model, clean) >= 99.5
+    assert score(model, cluttered) >= 97
+    for stages, least in ((None, 95), ("RS", 75)):
+        cases, results = [], []
+        for label, one in accuracy.one_object_models(data / "objects" / "train", tmp_path / str(stages)):
+            cases += (own := [case for case in cluttered if case.label == label])
+            results += answers(one, own, stages)
+        assert accuracy.within_15_degrees(cases, results) >= least
+
+
+def test_faces(data):
+    model, cases = hqrecog.train(data / "faces" / "train"), protocols.views(data / "faces" / "test", 100)
+    assert score(model, apply(protocols.blocked, cases, data)) >= 92
+    assert score(model, apply(protocols.noisy, cases)) >= 92
+
+
+def test_scenes(signs, data):
+    hits, alarms, count = protocols.detection_counts(
+        lambda pixels: [(each.label, each.box) for each in hqrecog.detect(signs, pixels)],
+        protocols.scenes(data, 1)[:20],
+    )
+    assert hits >= 0.75 * count
+    assert alarms <= 0.2 * hits
