@@ -185,7 +185,7 @@ def backgrounds(data: Path, parity=1, each=20):
 
 
 def simulated(drawings: dict[str, Path], data: Path, count: int):
-    """Simulated photos of any drawings: turned up to 50 degrees away, rolled, dimmed, blurred and noisy, in a street."""
+    """Photos of any drawings: turned up to 50 degrees away, rolled, dimmed, blurred and noisy, in a street."""
     rng = np.random.default_rng(4)
     cases = []
     for label in rng.choice(sorted(drawings), count).tolist():

@@ -7,10 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 
-from hqrecog.core import detection, evaluation, training
+from hqrecog.core import detection, training
 from hqrecog.core.arrays import Pixels
 from hqrecog.core.detection import Detection
 from hqrecog.core.errors import InputError
@@ -22,6 +23,7 @@ from hqrecog.core.resample import Box
 from hqrecog.core.results import Recognition
 from hqrecog.core.stages import STRICTNESS, parse_stages
 from hqrecog.core.training import Source
+from hqrecog.core.twins import find_twins
 from hqrecog.io.folders import labelled_images, read_mask
 from hqrecog.io.images import as_pixels, read_image
 from hqrecog.io.model_file import load_model, save_model
@@ -32,6 +34,15 @@ ImageLike = NDArray[Any] | Image | PathLike
 
 def _pixels(image: ImageLike) -> Pixels:
     return read_image(os.fspath(image)) if isinstance(image, str | os.PathLike) else as_pixels(image)
+
+
+def _version(path: str) -> object:
+    """Something that changes when the file does."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 @lru_cache(2)
@@ -60,7 +71,7 @@ def train(
         found = islice(labelled_images(Path(images)), MAX_IMAGES + 1)
         sources = [Source(str(path), label, view, partial(read_image, path)) for path, label, view in found]
     coverage = None if mask is None else read_mask(mask)
-    shape = None if size is None else (size, size) if isinstance(size, int) else (size[1], size[0])
+    shape = None if size is None else tuple(np.broadcast_to(size, 2)[::-1].astype(int).tolist())
     skipped: list[InputError] = []
 
     def unusable(source: Source, error: InputError) -> None:
@@ -71,7 +82,7 @@ def train(
 
     try:
         return training.train(
-            sources, mask=coverage, shape=shape, energy=energy, components=components, paper=paper, skip=unusable
+            sources, unusable, mask=coverage, shape=shape, energy=energy, components=components, paper=paper
         )
     except InputError as error:
         if error in skipped or isinstance(images, Mapping):
@@ -81,7 +92,7 @@ def train(
 
 def twins(model: Model) -> list[tuple[str, str]]:
     """The pairs of labels that the model cannot tell apart."""
-    return evaluation.twins(recognizer_of(model))
+    return find_twins(recognizer_of(model))
 
 
 def save(model: Model, path: PathLike = "model.h5") -> None:
@@ -119,12 +130,12 @@ def recognize_many(
     """`recognize` for (image, box) pairs, in order and several times as fast. A bad input yields its error."""
     names, pairs = None if stages is None else parse_stages(stages), iter(inputs)
     check_strictness(strictness)
-    read = lru_cache(1)(read_image)  # one scene often has many boxes
+    read = lru_cache(1)(lambda path, _: read_image(path))  # one scene often has many boxes
 
     def prepared(image: ImageLike, box: Box | None) -> Photo | InputError:
         path = os.fspath(image) if isinstance(image, str | os.PathLike) else None
         try:
-            pixels = _pixels(image) if path is None else read(path)
+            pixels = _pixels(image) if path is None else read(path, _version(path))
         except InputError as error:
             return error.with_traceback(None)
         try:
@@ -140,4 +151,4 @@ def recognize_many(
 
 def detect(model: Model, image: ImageLike, *, strictness: float = STRICTNESS, threads: int = 1) -> list[Detection]:
     """Find and name every known object in a scene."""
-    return detection.detect(recognizer_of(model), _pixels(image), check_strictness(strictness), threads)
+    return detection.detect(recognizer_of(model), _pixels(image), check_strictness(strictness), max(threads, 1))

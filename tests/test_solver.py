@@ -151,7 +151,8 @@ def test_the_eigenspace_matches_an_svd(count, pixels, rank):
 
 
 @pytest.mark.parametrize("name", ["p1", "p2", "p3", "p4"])
-def test_a_paper_model_gives_the_papers_figures(samples, name):
+def test_a_paper_model_gives_the_papers_figures(samples, name, monkeypatch):
+    monkeypatch.setattr("hqrecog.core.chain.TOLERANCE", 1e-5)
     model = hqrecog.train(samples / "signs", paper=True)
     mask = model.families[0].mask
     assert np.array_equal(mask, oracle.triangle(76, 76))
@@ -163,4 +164,4 @@ def test_a_paper_model_gives_the_papers_figures(samples, name):
     for outcome, fit in zip(outcomes, fits.values(), strict=True):
         image, d1, d2, _ = oracle.nearest(coordinates, fit.coefficients)
         assert outcome.image[0] == image
-        assert (outcome.d1[0], outcome.d2[0]) == pytest.approx((d1, d2), abs=3e-3)
+        assert (outcome.d1[0], outcome.d2[0]) == pytest.approx((d1, d2), abs=3e-4)

@@ -139,5 +139,5 @@ def test_too_large_a_training_set_is_refused_before_it_is_read(few, count, label
         training.Source("", str(n % labels), str(n), lambda: reads.append(1) or few["cattle"]) for n in range(count)
     ]
     with pytest.raises(InputError, match=cause):
-        training.train(sources, shape=shape)
+        training.train(sources, print, shape=shape)
     assert len(reads) <= training.SURVEYED

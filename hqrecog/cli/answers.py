@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 import hqrecog
-from hqrecog.cli.batch import failure
+from hqrecog.cli.report import failure
 from hqrecog.core.arrays import Floats
 from hqrecog.core.errors import InputError
 from hqrecog.core.model import Model
@@ -27,4 +29,7 @@ def tile(entry: Entry, result: Recognition) -> Floats:
     from hqrecog.io.images import read_image
     from hqrecog.io.pictures import thumbnail
 
-    return thumbnail(read_image(entry.path), result.box)
+    try:
+        return thumbnail(read_image(entry.path), result.box)
+    except InputError:  # it came through a pipe, or has gone since
+        return np.ones((1, 1, 1), np.float32)

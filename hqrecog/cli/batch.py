@@ -1,26 +1,24 @@
 """Runs a command's work over a stream of inputs: in order, on several cores and in constant memory."""
 
 import os
-import select
 import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hqrecog.cli.output import emit, say
 from hqrecog.core.errors import InputError
 from hqrecog.io.boxes import Entry
+from hqrecog.io.paths import expand_inputs, waiting_for_input
 
 T = TypeVar("T")
 Work = Callable[[list[Entry]], list[T]]
 
 FIRST_CHUNK = 24  # inputs; chunks then double, so the first results come soon and a few photos need no workers
 CHUNK_BYTES = 4 << 20  # of image files; large photos are shared out a few at a time
-STDIN_PATIENCE = 0.05  # seconds without a new path after which the waiting ones are answered
 
 _work: Work[Any]  # in a worker process
 
@@ -31,8 +29,6 @@ def cores() -> int:
 
 def entries_of(inputs: Iterable[str]) -> Iterator[Entry]:
     """The images that INPUT arguments mean. A folder without any is an error of its own."""
-    from hqrecog.io.paths import expand_inputs
-
     for given in inputs:
         empty = True
         for path in expand_inputs([given]):
@@ -42,11 +38,7 @@ def entries_of(inputs: Iterable[str]) -> Iterator[Entry]:
             yield Entry(given, None, None, given, "the folder holds no images")
 
 
-def _stdin_is_idle() -> bool:
-    return os.name == "posix" and bool(sys.stdin) and not select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]
-
-
-def _chunks(entries: Iterable[Entry], most: int, streaming: bool) -> Iterator[list[Entry]]:
+def _chunks(entries: Iterable[Entry], most: int) -> Iterator[list[Entry]]:
     """Runs of entries. An empty one means that the next may be long in coming."""
     chunk: list[Entry] = []
     size, weight = min(FIRST_CHUNK, most), 0
@@ -55,7 +47,7 @@ def _chunks(entries: Iterable[Entry], most: int, streaming: bool) -> Iterator[li
             with suppress(OSError, ValueError):
                 weight += Path(entry.path).stat().st_size
         chunk.append(entry)
-        idle = streaming and _stdin_is_idle()
+        idle = waiting_for_input()
         if idle or len(chunk) >= size or weight >= CHUNK_BYTES:
             yield from [chunk, []] if idle else [chunk]
             chunk, size, weight = [], min(2 * size, most), 0
@@ -116,7 +108,7 @@ def run_batch(
     alone: Work[T] | None = None,
 ) -> Iterator[T]:
     """`work`'s results for chunks of up to `most` entries. `alone` takes its place when no workers are started."""
-    chunks, jobs = _chunks(entries, most, streaming), jobs or cores()
+    chunks, jobs = _chunks(entries, most), jobs or cores()
     ahead = [] if streaming else list(islice(chunks, jobs))
     jobs = jobs if streaming else len(ahead)
     if jobs > 1:
@@ -124,51 +116,3 @@ def run_batch(
     else:
         for chunk in filter(None, chain(ahead, chunks)):
             yield from (alone or work)(chunk)
-
-
-class Report:
-    """Results to standard output and messages to standard error, around a progress bar."""
-
-    def __init__(self) -> None:
-        self.failures = 0
-        self.bar = None
-        if sys.stderr.isatty():
-            from tqdm import tqdm
-
-            tqdm.monitor_interval = 0  # its thread would be running when workers are forked
-            self.bar = tqdm(unit=" images", leave=False, delay=0.5, dynamic_ncols=True)
-
-    def done(self, lines: Iterable[str] = (), error: str | None = None) -> None:
-        """One input is finished."""
-        self.failures += error is not None
-        if error is not None:
-            self.note(f"Error: {error}")
-        for line in lines:
-            if self.bar is not None and sys.stdout.isatty():
-                self.bar.clear()
-            emit(line)
-        if self.bar is not None:
-            self.bar.update()
-
-    def note(self, message: str) -> None:
-        if self.bar is not None:
-            self.bar.clear()
-        say(message)
-
-
-@contextmanager
-def reporting() -> Iterator[Report]:
-    """A report that ends the command with status 1 if any input failed."""
-    report = Report()
-    try:
-        yield report
-    finally:
-        if report.bar is not None:
-            report.bar.close()
-    if report.failures:
-        sys.exit(1)
-
-
-def failure(entry: Entry, cause: object) -> str:
-    """A failed input's message, naming the table's row if it came from one."""
-    return f"{entry.origin}: {cause}" if entry.origin else str(cause)

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from hqrecog.io.boxes import Entry
 
 FIGURES = ("contrast", "outlier_fraction")
-DRAWN = "found.png"  # the ending of a scene with its boxes
 
 
 @click.command("detect")
@@ -39,13 +38,16 @@ def command(
     Example:
       hqrecog detect sample_data/scene.jpg --draw found
     """
-    from hqrecog.api import load
-    from hqrecog.cli.batch import cores, entries_of, reporting, run_batch
+    from hqrecog.api import load, recognizer_of
+    from hqrecog.cli.batch import cores, entries_of, run_batch
+    from hqrecog.cli.report import reporting
     from hqrecog.io.files import write_atomically
-    from hqrecog.io.paths import mirrored
+    from hqrecog.io.paths import DRAWN, mirrored
 
-    work = partial(_scenes, load(model_file), strictness, bool(draw))
-    entries = (entry for entry in entries_of(inputs) if entry.path in inputs or not entry.path.endswith(f".{DRAWN}"))
+    model = load(model_file)
+    recognizer_of(model).warm_up()
+    work = partial(_scenes, model, strictness, bool(draw))
+    entries = entries_of(inputs)
     if style == "csv":
         emit(csv_line(["path", "label", "x1", "y1", "x2", "y2", *FIGURES, "error"]))
     scenes = run_batch(
@@ -62,7 +64,7 @@ def _scenes(
     model: Model, strictness: float, drawing: bool, threads: int, entries: list[Entry]
 ) -> list[tuple[Entry, list[dict[str, Any]], bytes | None]]:
     from hqrecog import InputError, detect
-    from hqrecog.cli.batch import failure
+    from hqrecog.cli.report import failure
     from hqrecog.io.images import read_image
     from hqrecog.io.pictures import scene_with_boxes
 

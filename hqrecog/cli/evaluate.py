@@ -46,7 +46,8 @@ def command(
     """
     from hqrecog.api import load, recognizer_of
     from hqrecog.cli.answers import tile
-    from hqrecog.cli.batch import reporting, run_batch
+    from hqrecog.cli.batch import run_batch
+    from hqrecog.cli.report import reporting
     from hqrecog.core.evaluation import Tally
     from hqrecog.core.pipeline import BATCH
     from hqrecog.io import pictures
@@ -56,6 +57,7 @@ def command(
     if sheet:
         pictures.check_sheet(sheet)
     model = load(model_file)
+    recognizer_of(model).warm_up()
     stages = stages or recognizer_of(model).stages
     if photos.is_dir():
         entries = (Entry(str(path), label, None, "") for path, label, _ in labelled_images(photos))

@@ -26,6 +26,12 @@ def checked(check: Callable[[Any], object]) -> Callable[[click.Context, click.Pa
     return callback
 
 
+def _png_name(path: Path) -> Path:
+    if path.suffix.lower() != ".png":
+        raise InputError("the name must end in .png")
+    return path
+
+
 def format_option(*styles: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     choice = click.Choice(["table", *styles], case_sensitive=False)
     return click.option("--format", "style", type=choice, default="table", show_default=True)
@@ -49,4 +55,6 @@ strictness_option = click.option(
     help="From 0 (always answer) to 1 (only when sure).",
 )
 jobs_option = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Processes.  [default: one a core]")
-sheet_option = click.option("--sheet", type=ANY_PATH, metavar="FILE.png", help="Draw a sheet of pictures.")
+sheet_option = click.option(
+    "--sheet", type=ANY_PATH, callback=checked(_png_name), metavar="FILE.png", help="Draw a sheet of pictures."
+)

@@ -73,7 +73,8 @@ def command(
         raise click.UsageError("standard input can hold the paths or the table, not both")
     from hqrecog.api import load, recognizer_of
     from hqrecog.cli.answers import tile
-    from hqrecog.cli.batch import entries_of, reporting, run_batch
+    from hqrecog.cli.batch import entries_of, run_batch
+    from hqrecog.cli.report import reporting
     from hqrecog.core.pipeline import BATCH
     from hqrecog.io.boxes import read_boxes, with_boxes
     from hqrecog.io.files import write_atomically
@@ -83,6 +84,7 @@ def command(
 
         pictures.check_sheet(sheet)
     model = load(model_file)
+    recognizer_of(model).warm_up()
     stages = stages or recognizer_of(model).stages
     entries = entries_of(inputs)
     if boxes:

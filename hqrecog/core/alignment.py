@@ -16,11 +16,18 @@ from hqrecog.core.resample import Box, blur, patch, resize, warp, whole
 
 COARSE, FINE = 24, 40  # sides of the two grids: the first has a wide basin, the second reads small marks
 SOFTNESS = {COARSE: 0.6, FINE: 1.0}  # pixels of blur on a drawing, to look like a typical photo
+PHOTO_SOFTNESS, BLURRED = 0.6, 1.7  # times that blur: on a training photo, and for the blur term
+DRAWN_FAINT = 2  # a drawing has no noise to set its faint edges by, so their bar is raised
+CENTRE = 0.76  # the share of a window that is surely object, where its faint edges are judged
 NUDGE = 0.7  # pixels by which a drawing is moved to find its tangents; larger widens the basin
 POSE_RIDGE, LOOK_RIDGE = 1.5, 0.04  # looser lets a wrong drawing imitate the photo, tighter hinders the right one
 MAX_STEP = 0.12  # in half frames; a linearised step is not to be trusted further
 RIM = 0.88  # blurred coverage at which an edge counts half: the outline itself depends on the background
 SHARED_WEIGHT = 0.08  # of the parts that a drawing shares with its look-alikes, where it is told from them
+LOOK_ALIKES = 8  # compared with each drawing to find its marks
+MARK_REACH = 1 / 16  # of the side: marks are widened, since a photo's are not exactly in place
+LOCAL = 1.5  # pixels over which agreement is judged; wider blurs an occluder's border, narrower is noisy
+LEAST_GAIN = 0.15  # steps are divided by the gain, which is near zero for the wrong drawing
 LOOK_ALIKE = 0.1  # correlation below the nearest drawing's at which another counts 1/e as much
 SLIDE = 7 / 24  # of the side: how far a drawing is slid along itself to see whether it is a stripe
 CACHED = 192  # drawings whose columns are kept; each takes 0.4 MB and 2 ms to make
@@ -37,7 +44,7 @@ class Patches:
     @staticmethod
     def around(images: list[Floats], windows: list[Box], side: int, softness: float = 0.0) -> "Patches":
         cut = opponent(np.stack([patch(*pair, (side, side), softness) for pair in zip(images, windows, strict=True)]))
-        return Patches(cut, faint_edge(cut, 0.76 * side / cut.shape[-1]))
+        return Patches(cut, faint_edge(cut, CENTRE * side / cut.shape[-1]))
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class Aligner:
 
     def __init__(self, model: Model, side: int) -> None:
         self.model, self.side, self.shape = model, side, (side, side)
-        self.softness = SOFTNESS[side] * (0.6 if model.photographic else 1)
+        self.softness = SOFTNESS[side] * (PHOTO_SOFTNESS if model.photographic else 1)
         self.stripiness = lru_cache(None)(self._find_stripiness)
         self._columns = lru_cache(CACHED)(self._make_columns)
         self._weighting = lru_cache(8 * CACHED)(self._make_weighting)
@@ -94,7 +101,9 @@ class Aligner:
     def plain(self, index: Ints) -> tuple[Floats, Floats]:
         """The images' own fields (k, 2 × channels, pixels) and their weights (k, pixels)."""
         soft = self.soften(self.drawings(index))
-        return self.field(soft, 2 * faint_edge(soft)).reshape(len(index), -1, self.side**2), self._inside(index)
+        return self.field(soft, DRAWN_FAINT * faint_edge(soft)).reshape(len(index), -1, self.side**2), self._inside(
+            index
+        )
 
     @cached_property
     def bank(self) -> tuple[Floats, Floats]:
@@ -134,8 +143,10 @@ class Aligner:
         # Lenses blur light before the sensor compresses it, so bright parts spill over dark ones.
         light = self.model.channels**-0.5
         bloomed = soft + light * (self.soften(sharp * sharp[:, :1]) - soft * soft[:, :1])
-        images = np.concatenate([soft, moved, self.soften(sharp, 1.7), bloomed])
-        fields = self.field(images, 2 * faint_edge(soft).repeat(len(images))).reshape(len(images), -1, self.side**2)
+        images = np.concatenate([soft, moved, self.soften(sharp, BLURRED), bloomed])
+        fields = self.field(images, DRAWN_FAINT * faint_edge(soft).repeat(len(images))).reshape(
+            len(images), -1, self.side**2
+        )
         colour = fields[:1] * (np.arange(fields.shape[1]) % self.model.channels > 0)[:, None]
         return np.concatenate([fields[:1], (fields[1:7] - fields[7:13]) / (2 * nudge), fields[13:] - fields[0], colour])
 
@@ -147,7 +158,9 @@ class Aligner:
             differences = np.square(others - columns[0]).sum(axis=1)
             distance = differences @ weights / (2 * np.square(columns[0]).sum(axis=0) @ weights + 1e-6)
             nearness = np.exp((distance.min() - distance) / LOOK_ALIKE)
-            differs = blur((nearness @ differences).reshape(self.shape), self.side / 16).ravel() * np.sqrt(weights)
+            differs = blur((nearness @ differences).reshape(self.shape), self.side * MARK_REACH).ravel() * np.sqrt(
+                weights
+            )
             weights = weights * (SHARED_WEIGHT + (1 - SHARED_WEIGHT) * differs / (differs.max() + 1e-9))
         gram = (columns * weights).reshape(len(columns), -1) @ columns.reshape(len(columns), -1).T
         ridge = (gram[0, 0] + 1e-3) * np.array([1e-6] + [POSE_RIDGE] * 6 + [LOOK_RIDGE] * (len(columns) - 7))
@@ -189,13 +202,13 @@ class Aligner:
                     solved[run] = weighted.reshape(len(weighted), -1) @ matrix.T @ inverse
                     if maps and step == steps - 1:
                         # A negative of the drawing is not the drawing, and the maps must not depend on the gain.
-                        terms = solved[run] / np.maximum(np.abs(solved[run, :1]), 0.2)
+                        terms = solved[run] / np.maximum(np.abs(solved[run, :1]), LEAST_GAIN)
                         terms[:, 0] = 1
                         fit = (terms @ matrix).reshape(weighted.shape)
                         for row, pair in enumerate(((weighted, fields[run]), (weighted, fit), (fit * weights, fit))):
                             products[chunk[run], row] = np.einsum("kcn,kcn->kn", *pair)
                 change = np.zeros((len(chunk), 9))
-                change[:, :6] = np.clip(solved[:, 1:7] / np.maximum(solved[:, :1], 0.1), -MAX_STEP, MAX_STEP)
+                change[:, :6] = np.clip(solved[:, 1:7] / np.maximum(solved[:, :1], LEAST_GAIN), -MAX_STEP, MAX_STEP)
                 if fixed is not None:
                     change[fixed[pairs.photo[chunk]]] = 0
                 poses[chunk] = poses[chunk] @ np.linalg.inv(np.eye(3) + change.reshape(-1, 3, 3))
@@ -206,7 +219,7 @@ class Aligner:
 class LookAlikes:
     """For each image, the most similar images of other labels."""
 
-    def __init__(self, coarse: Aligner, count: int = 8) -> None:
+    def __init__(self, coarse: Aligner, count: int = LOOK_ALIKES) -> None:
         self.coarse, self.count = coarse, count
         self.known: dict[int, tuple[int, ...]] = {}
 
@@ -229,5 +242,5 @@ def correlation(products: Floats, visible: Floats | float = 1.0) -> Floats:
 
 def local_agreement(products: Floats) -> Floats:
     """The correlation of photo and fit around each pixel, from 0 to 1: (pairs, side, side)."""
-    photo, both, fit = blur(products, 1.5).transpose(1, 0, 2, 3)
+    photo, both, fit = blur(products, LOCAL).transpose(1, 0, 2, 3)
     return np.asarray(np.maximum(both, 0) / np.sqrt(photo * fit + 1e-4))

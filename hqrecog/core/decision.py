@@ -23,7 +23,7 @@ PHOTO_PRESENT, PHOTO_BAR = 20.0, 0.35  # for a model of photos, whose score alre
 PHOTO_LEAD, PHOTO_LEAD_BAR = 20.0, 0.22  # and its lead, as a share of the score
 SURE = 4.0  # log odds that strictness 1 asks for
 HIDDEN = 0.25  # the share of outliers from which a weak fit is put down to occlusion
-RECOGNISABLE = 0.6  # the score that the visible part must have for that
+RECOGNISABLE = 0.4  # the correlation that the photo must still have for that
 
 
 def decide(
@@ -41,14 +41,16 @@ def decide(
         tests["a close runner-up"] = PHOTO_LEAD * (1 - rival / (score + 1e-9) - PHOTO_LEAD_BAR)
     else:
         whole, marks = compared.whole[own], compared.marks[own]
-        stripiness = [locator.coarse.stripiness(image) for image in pairs.image[own].tolist()]
+        stripiness = np.array([locator.coarse.stripiness(image) for image in pairs.image[own].tolist()])
         shortfalls = np.maximum([1 - marks, 1 - whole, 1 - score, score - rival], 0)
         tests["a poor fit"] = np.dot(PRESENT, [score, whole, skew(pairs.pose[own]), stripiness]) - PRESENT_BAR
         tests["its details differ"] = np.dot(MARKS, np.log(shortfalls + NEGLIGIBLE)) - MARKS_BAR
         tests["a close runner-up"] = CONTRAST * (1 - distance(score) / (distance(rival) + 1e-9) - CONTRAST_BAR)
     confidences = np.clip(0.5 + np.array(list(tests.values())).T / (2 * SURE), 0, 1)
     verdicts: list[tuple[float, str | None]] = []
-    for answer, row, fit in zip(answers, confidences, score, strict=True):
+    for answer, row, fit in zip(
+        answers, confidences, score if compared.whole is None else compared.whole[own], strict=True
+    ):
         failed = [reason for reason, confidence in zip(tests, row, strict=True) if confidence < strictness]
         if failed and fit >= RECOGNISABLE and answer.overlay.outlier_fraction >= HIDDEN:
             failed = ["too much hidden"]

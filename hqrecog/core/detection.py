@@ -17,11 +17,12 @@ from hqrecog.core.results import Recognition
 from hqrecog.core.stages import STRICTNESS
 
 GLANCES, GLANCES_A_MEGAPIXEL = 40, 30  # proposals that are aligned roughly; more finds dimmer objects, slowly
+SIZE_BONUS = 0.06  # correlation for each e-fold of size: there are far fewer large places to match by chance
+USUAL_SIZE, MOST_BONUS = 32, 0.02  # the pixels across that earn none; and the most that counts toward the stages
 SAME_PLACE = 0.55  # intersection over union from which two proposals would align to the same thing
 STRONG = 0.62  # proposals that correlate this well are all looked at, however many
 MAX_PROPOSALS = 3000  # the best are kept; merging them takes quadratic time
 PROMISING, PROMISE_RANGE = 0.585, 0.3  # what earns the full stages, and how far strictness moves that
-LENIENCE = 1.5  # lowers the strictness of the stages, as a power: the glance has already ruled out background
 PART_OF = 0.6  # the share of a box inside a better one from which it is the same object, or a part of it
 SMALLEST = 16  # pixels across; alignment can shrink a proposal onto a speck
 
@@ -47,6 +48,10 @@ def _unrivalled(boxes: Floats, scores: Floats, limit: float, *, of_smaller: bool
     return np.array(kept, int)
 
 
+def _size_bonus(boxes: Floats) -> Floats:
+    return np.asarray(SIZE_BONUS * np.log(np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1)) / USUAL_SIZE + 1e-9))
+
+
 @lru_cache(2)
 def _proposer(recognizer: Recognizer) -> Proposer:
     return Proposer(recognizer.locator.coarse)
@@ -63,18 +68,21 @@ def detect(recognizer: Recognizer, pixels: Pixels, strictness: float, threads: i
     if is_grey(opaque(cut(pixels, (0, 0, pixels.shape[1], pixels.shape[0]), (96, 96)))):
         recognizer = recognizer.for_channels(1)
     boxes, scores = _proposer(recognizer).propose(pixels, threads)
-    distinct = _unrivalled(boxes, scores, SAME_PLACE, of_smaller=False)
+    distinct = _unrivalled(boxes, scores + _size_bonus(boxes), SAME_PLACE, of_smaller=False)
     most = round(GLANCES + GLANCES_A_MEGAPIXEL * pixels.shape[0] * pixels.shape[1] / 1e6)
     boxes = boxes[distinct[: max(most, np.count_nonzero(scores[distinct] >= STRONG))]]
     rows = np.concatenate(
         [np.empty((0, 5))] + [glance(recognizer.locator, p) for p in _photos(recognizer, pixels, boxes)]
     )
-    rows = rows[rows[:, 4] >= PROMISING + PROMISE_RANGE * (strictness - STRICTNESS)]
+    rows = rows[
+        rows[:, 4] + np.minimum(_size_bonus(rows[:, :4]), MOST_BONUS)
+        >= PROMISING + PROMISE_RANGE * (strictness - STRICTNESS)
+    ]
     boxes = rows[_unrivalled(rows[:, :4], rows[:, 4], SAME_PLACE, of_smaller=False), :4]
     found = [
         Detection(_tight_box(recognizer, result, pixels), result.label, result)
         for photos in _photos(recognizer, pixels, boxes)
-        for result in recognizer.recognize(photos, None, strictness**LENIENCE)
+        for result in recognizer.recognize(photos, None, strictness)
         if result.label is not None
     ]
     boxes = np.array([each.box for each in found], float).reshape(-1, 4)

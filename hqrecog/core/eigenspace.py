@@ -8,6 +8,7 @@ from hqrecog.core.arrays import Flags, Floats, Ints
 
 FLAT = 1e-3  # an RMS contrast below a quarter of an 8-bit level is no contrast
 RANK_TOLERANCE = 1e-6  # variance, as a share of the largest, below which a direction is float32 rounding
+BLOCK = 4096  # columns taken to float64 at a time, which bounds the extra memory
 MAX_SAMPLES = 1500  # images that a basis is estimated from; more cost cubic time and barely move it
 
 
@@ -27,16 +28,17 @@ class Eigenspace:
         coordinates = centred @ self.basis.reshape(len(self.basis), self.mean.size).T
         return coordinates, np.maximum(np.einsum("kd,kd->k", centred, centred) - (coordinates**2).sum(axis=1), 0)
 
-    def picture(self, vectors: Floats, outside: float) -> Floats:
-        """Vectors (..., pixels) laid out as images (..., height, width)."""
-        images = np.full((*vectors.shape[:-1], *self.mask.shape), outside, np.float32)
-        images[..., self.mask] = vectors
-        return images
-
 
 def masked(images: Floats, mask: Flags) -> Floats:
     """The pixels of (..., height, width) that lie in `mask`, as (..., pixels)."""
     return images.reshape(*images.shape[:-2], mask.size).take(np.flatnonzero(mask), axis=-1)
+
+
+def unmasked(vectors: Floats, mask: Flags, outside: float = 0.0) -> Floats:
+    """Vectors (..., pixels) laid out as images (..., height, width)."""
+    images = np.full((*vectors.shape[:-1], *mask.shape), outside, np.float32)
+    images[..., mask] = vectors
+    return images
 
 
 def normalise(vectors: Floats) -> tuple[Floats, Floats]:
@@ -47,17 +49,21 @@ def normalise(vectors: Floats) -> tuple[Floats, Floats]:
     return centred, norms
 
 
-def principal_axes(rows: Floats) -> tuple[Floats, Floats]:
-    """Orthonormal axes (rank, d) of `rows` (k, d) about the origin, and their energies, largest first.
+def principal_axes(rows: Floats, energy: float, most: int) -> tuple[Floats, float]:
+    """The fewest orthonormal axes (t, d), up to `most`, that hold `energy` of `rows` (k, d); and the share they hold.
 
     The k×k Gram matrix has the nonzero eigenvalues of the d×d covariance, which is never formed.
     """
-    rows = rows.astype(np.float64)
-    energies, vectors = np.linalg.eigh(rows @ rows.T)
+    blocks = np.split(rows, range(BLOCK, rows.shape[1], BLOCK), axis=1)
+    energies, vectors = np.linalg.eigh(sum((wide := block.astype(float)) @ wide.T for block in blocks))
     keep = np.flatnonzero(energies > RANK_TOLERANCE * max(energies[-1], RANK_TOLERANCE))[::-1]
-    axes = (vectors[:, keep] / np.sqrt(energies[keep])).T @ rows
-    peaks = np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1)
-    return (axes * np.sign(peaks)).astype(np.float32), energies[keep]  # a fixed sign makes models reproducible
+    if not len(keep):
+        return rows[:0], 1.0
+    held = np.cumsum(energies[keep]) / energies[keep].sum()
+    keep = keep[: min(int(np.searchsorted(held, energy - 1e-9)) + 1, most)]
+    axes = np.hstack([(vectors[:, keep] / np.sqrt(energies[keep])).T @ block for block in blocks])
+    axes *= np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1))  # for reproducible models
+    return axes.astype(np.float32), min(float(held[len(keep) - 1]), 1.0)
 
 
 def evenly(indices: Ints, most: int) -> Ints:
@@ -66,10 +72,7 @@ def evenly(indices: Ints, most: int) -> Ints:
 
 
 def fit_eigenspace(vectors: Floats, mask: Flags, members: Ints, energy: float, most: int) -> Eigenspace:
-    """The fewest components, up to `most`, that hold `energy` of the variance of normalised `vectors`."""
+    """The eigenspace of normalised `vectors` (k, channels, pixels)."""
     mean = vectors.mean(axis=0)
-    axes, energies = principal_axes((vectors - mean).reshape(len(vectors), -1))
-    held = np.cumsum(energies) / energies.sum() if len(axes) else energies
-    count = min(int(np.searchsorted(held, energy - 1e-9)) + 1, most, len(axes))
-    share = float(held[count - 1]) if count else 1.0
-    return Eigenspace(mask, mean, axes[:count].reshape(count, *mean.shape).copy(), members, share)
+    axes, share = principal_axes((vectors - mean).reshape(len(vectors), -1), energy, most)
+    return Eigenspace(mask, mean, axes.reshape(len(axes), *mean.shape), members, share)

@@ -1,16 +1,9 @@
-"""How well a model does: on labelled photos, and on its own images."""
+"""Counts how well a model does on labelled photos."""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
-
-from hqrecog.core.decision import CONTRAST_BAR
-from hqrecog.core.photo import Photo
-from hqrecog.core.pipeline import BATCH, Recognizer
-from hqrecog.core.resample import whole
 
 LISTED = 10  # weakest labels, and commonest confusions
 
@@ -70,20 +63,3 @@ class Tally:
                 {"label": truth, "best": best, "count": -count} for count, truth, best in confusions[:LISTED]
             ],
         }
-
-
-def twins(recognizer: Recognizer) -> list[tuple[str, str]]:
-    """Pairs of labels that are too close to call even on a training image of one of them."""
-    model, pairs = recognizer.model, set()
-    firsts = np.unique(model.label_of, return_index=True)[1]
-    for index in np.split(firsts, range(BATCH, len(firsts), BATCH)):
-        photos = [
-            Photo(x, whole(x), (0, 0, model.aspects[i], 1), True)
-            for i, x in zip(index, model.floats(index), strict=True)
-        ]
-        for image, result in zip(index, recognizer.recognize(photos, recognizer.stages[-1:]), strict=True):
-            label = model.labels[image]
-            other = result.best if result.best != label else result.runner_up
-            if other and (result.best != label or (result.contrast or 0) < 100 * CONTRAST_BAR):
-                pairs.add((min(label, other), max(label, other)))
-    return sorted(pairs)

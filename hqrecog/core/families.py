@@ -9,14 +9,16 @@ from hqrecog.core.resample import blur, resize, whole
 
 THUMBNAIL = (20, 20)
 SAME_OUTLINE = 0.88  # intersection over union; lower would put discs and squares under one mask
-SAME_COLOURS = 0.3  # RMS difference of blurred colours; higher gives fewer families, with vaguer means
+SAME_COLOURS = 0.245  # RMS difference of blurred colours; higher gives fewer families, with vaguer means
 RIM = 0.85  # blurred coverage at which a pixel is safely inside; the rim is mixed with unknown background
-MIN_PIXELS = 12
+SOME_VIEWS = 0.25  # the share of a family's photos that must cover a pixel; higher drops what tells poses apart
+COLOUR_BLUR, RIM_BLUR = 1.5, 0.8  # pixels: of a thumbnail, to hide the marks; and of the coverage, to find the rim
+MIN_PIXELS = 12  # in any mask
 
 
 def inner_mask(coverage: Floats) -> Flags:
     """The pixels clear of the object's rim or, for a very thin object, those nearest to being so."""
-    depth = blur(np.pad(coverage, 2), 0.8)[2:-2, 2:-2] if coverage.min() < 1 else coverage
+    depth = blur(np.pad(coverage, 2), RIM_BLUR)[2:-2, 2:-2] if coverage.min() < 1 else coverage
     return depth >= min(RIM, np.sort(depth, axis=None)[-min(MIN_PIXELS, depth.size)])
 
 
@@ -28,19 +30,21 @@ def find_families(model: Model) -> list[tuple[Ints, Flags]]:
         return [(np.arange(len(model.labels)), coverage.mean(axis=0) >= 0.5 * coverage.mean(axis=0).max())]
     means = np.stack([model.images[group].mean(axis=0, dtype=np.float32) / 255 for group in groups])
     outlines = resize(coverage, whole(coverage), THUMBNAIL) > 0.5
-    colours = blur(resize(means, whole(means), THUMBNAIL), 1.5)
+    colours = blur(resize(means, whole(means), THUMBNAIL), COLOUR_BLUR)
     alike = np.eye(len(groups), dtype=bool)
     for label, outline in enumerate(outlines):
         if outline.any():
             overlap = (outlines & outline).sum(axis=(1, 2)) / (outlines | outline).sum(axis=(1, 2))
             near = np.flatnonzero(overlap >= SAME_OUTLINE)
             squares = np.square(masked(colours[near] - colours[label], outline)).sum(axis=1).mean(axis=1)
-            alike[label, near] = squares * 3 / model.channels <= 3 * SAME_COLOURS**2 / 1.5
+            alike[label, near] = squares <= model.channels * SAME_COLOURS**2
     families, free = [], np.ones(len(groups), bool)
+    counts = alike.sum(axis=1)
     while free.any():
-        chosen = np.flatnonzero(alike[((alike & free).sum(axis=1) * free).argmax()] & free)
+        chosen = np.flatnonzero(alike[(counts * free).argmax()] & free)
         free[chosen] = False
+        counts -= alike[:, chosen].sum(axis=1)
         mean = coverage[chosen].mean(axis=0)
-        mask = inner_mask((mean > 0.25).astype(np.float32) if model.photographic else mean)
+        mask = inner_mask((mean > SOME_VIEWS).astype(np.float32) if model.photographic else mean)
         families.append((np.sort(np.concatenate([groups[label] for label in chosen])), mask))
     return families

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Pixels
-from hqrecog.core.outline import SAME_COLOUR, against, border_colour, bounds, shape_coverage
-from hqrecog.core.resample import GROUND, Box, blur, cut, opaque, part, resize, whole, with_channels
+from hqrecog.core.outline import GAPS, SAME_COLOUR, against, border_colour, bounds, gaps, is_open, shape_coverage
+from hqrecog.core.resample import EVERYTHING, GROUND, Box, blur, cut, opaque, part, resize, whole, with_channels
 
 PREVIEW = 320  # the longest side at which outlines are found; larger is slower and no better at the working size
+VIEW_DETAIL = 2  # pixels kept for each of the working size while all the views of a label are in memory
 INNER_EDGES = 0.15  # a drawing with less of its edge energy inside its outline is a silhouette
 SILHOUETTE_MARGIN = 0.06  # of background kept around a silhouette, whose outline is all there is to see
 WELL_FRAMED = 0.4  # views that fill this share of their frame keep all of it, so that labels are framed alike
-EVERYTHING = np.array([0.0, 0, 1, 1])
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,11 @@ class Framed:
     aspect: float
 
 
-def preview(pixels: Pixels, shares: Floats = EVERYTHING) -> Floats:
+def preview(pixels: Pixels, shares: Floats = EVERYTHING, longest: int = PREVIEW) -> Floats:
     """A part of an image, shrunk if it is large."""
     box = part((0, 0, pixels.shape[1], pixels.shape[0]), shares)
     sides = np.array([box[3] - box[1], box[2] - box[0]])
-    height, width = np.maximum(sides * min(1, PREVIEW / sides.max()), 1).round().astype(int).tolist()
+    height, width = np.maximum(sides * min(1, longest / sides.max()), 1).round().astype(int).tolist()
     return cut(pixels, box, (height, width)).clip(0, 1)
 
 
@@ -43,11 +43,17 @@ def usual_background(previews: Iterable[Floats]) -> Floats | None:
 
 
 def _background(image: Floats, usual: Floats | None) -> Floats | None:
-    """A coloured border that the other images lack is the ground of a rectangular drawing, not a background."""
-    colour = border_colour(with_channels(image, 3)) if len(image) % 2 else None
-    if colour is None or np.ptp(colour) < SAME_COLOUR:
+    """The flat colour around a drawing, unless it seems to be the ground of a rectangular one.
+
+    A ground is coloured, is not the folder's usual background, and bears plain marks or shows between them.
+    """
+    if len(image) % 2 == 0 or (colour := border_colour(image := with_channels(image, 3))) is None:
+        return None
+    if np.ptp(colour) < SAME_COLOUR or (usual is not None and np.abs(colour - usual).max() < SAME_COLOUR):
         return colour
-    return colour if usual is not None and np.abs(colour - usual).max() < SAME_COLOUR else None
+    found = against(image, colour)
+    solid = found.any() and gaps(image, colour, found) < GAPS
+    return colour if solid and not _is_silhouette(image, found.astype(np.float32), max(image.shape) / 100) else None
 
 
 def _coverage(image: Floats, background: Floats | None) -> Floats:
@@ -58,9 +64,9 @@ def _coverage(image: Floats, background: Floats | None) -> Floats:
     return np.asarray(found / found.max() if found.any() else np.ones(found.shape), np.float32)
 
 
-def _is_silhouette(framed: Framed) -> bool:
-    edges = np.square(np.gradient(framed.image, axis=(1, 2))).sum(axis=(0, 1))
-    return bool((edges * (blur(framed.coverage, 1.0) > 0.95)).sum() < INNER_EDGES * edges.sum())
+def _is_silhouette(image: Floats, coverage: Floats, rim: float = 1.0) -> bool:
+    edges = np.square(np.gradient(image, axis=(1, 2))).sum(axis=(0, 1))
+    return bool((edges * (blur(coverage, max(rim, 1.0)) > 0.95)).sum() < INNER_EDGES * edges.sum())
 
 
 class Framer:
@@ -82,7 +88,8 @@ class Framer:
         coverage = _coverage(image, background)
         tight = part(whole(image), bounds(coverage))
         framed = self._framed(opaque(image), coverage, tight, near, pixels.shape[1] / pixels.shape[0])
-        if self.mask != "auto" or not _is_silhouette(framed):
+        strokes = background is not None and is_open(with_channels(image, 3), background, coverage > 0.5)
+        if self.mask != "auto" or not (strokes or _is_silhouette(framed.image, framed.coverage)):
             return framed
         if len(image) % 2 == 0:
             light = image[:-1].mean() > (1 + GROUND) / 2 * image[-1].mean()
@@ -93,14 +100,18 @@ class Framer:
         by = round(max(image.shape) * SILHOUETTE_MARGIN) + 2
         colour = background[:, None, None].astype(np.float32)
         padded = np.pad(with_channels(image, 3) - colour, ((0, 0), (by, by), (by, by))) + colour
-        loose = part(tight, EVERYTHING + SILHOUETTE_MARGIN * np.array([-1, -1, 1, 1])) + np.array(by)
+        wider = EVERYTHING + SILHOUETTE_MARGIN * np.array([-1, -1, 1, 1])
+        loose = part(tight, wider) + np.array(by)
         shown = resize(padded, tuple(loose), self.shape).clip(0, 1)
-        return Framed(shown, np.ones(self.shape, np.float32), framed.frame, framed.aspect)
+        return Framed(shown, np.ones(self.shape, np.float32), np.array(part(tuple(framed.frame), wider)), framed.aspect)
 
-    def views(self, images: Iterable[Pixels]) -> list[Framed]:
-        """Several images of one label, cut to the one box that holds the object in all of them."""
-        previews = [(preview(pixels), pixels.shape[1] / pixels.shape[0]) for pixels in images]
-        return self._common_frame(previews) if previews else []
+    def views(self, images: Iterable[Pixels]) -> list[Framed] | None:
+        """Several images of one label, cut to the one box that holds the object in all; None if their sizes differ."""
+        longest = min(VIEW_DETAIL * max(self.shape), PREVIEW)
+        previews = [(preview(pixels, longest=longest), pixels.shape[:2]) for pixels in images]
+        if len({shape for _, shape in previews}) != 1:
+            return None
+        return self._common_frame([(image, width / height) for image, (height, width) in previews])
 
     def _common_frame(self, previews: Sequence[tuple[Floats, float]]) -> list[Framed]:
         images = [image for image, _ in previews]

@@ -15,6 +15,9 @@ from hqrecog.core.resample import blur, pose_of, upright, warp, with_channels
 
 OUTLINE_WEIGHT, COLOUR_WEIGHT, STRIPE_WEIGHT = 0.33, 0.7, 0.28  # beside the rough correlation
 USUAL_OUTLINE, USUAL_COLOUR = 0.4, 0.4  # correlations that count neither for nor against
+USUAL_VALUES = (
+    0.3  # what recurring values must add in a model of photos, since asphalt matches any dark object a little
+)
 HOPELESS = 0.45  # the rough correlation below which the rest is not looked at
 BORDER = 3  # pixels around the frame that the outline's edges reach
 
@@ -28,9 +31,16 @@ def glance(locator: Locator, photos: list[Photo]) -> Floats:
     ):
         best = int(scores.argmax())
         promise, pose = float(scores[best]), poses[best]
-        if promise >= HOPELESS:
+        if promise >= HOPELESS or locator.evidence.recurs:
             patches = Patches.around([image], [window], locator.coarse.side)
-            promise = float(locator.with_values(scores, image, window, pose).max())
+            if locator.evidence.recurs:  # in clutter, aligning a smooth object's edges may be worse than not
+                unmoved = locator.coarse.correlate(locator.coarse.sample(patches, np.zeros(1, int), np.eye(3)[None]))[0]
+                options = [
+                    (locator.with_values(edges, image, window, at), at)
+                    for edges, at in ((scores, pose), (unmoved, np.eye(3)))
+                ]
+                scores, pose = max(options, key=lambda option: option[0].max())
+                best, promise = int(scores.argmax()), float(scores.max()) - USUAL_VALUES
             promise += OUTLINE_WEIGHT * _outline(locator.coarse, patches, best, pose)
             promise += COLOUR_WEIGHT * _colour(locator.coarse, patches, best, pose)
             promise -= STRIPE_WEIGHT * locator.coarse.stripiness(best)

@@ -5,22 +5,38 @@ from functools import cached_property
 
 import numpy as np
 
-from hqrecog.core.alignment import COARSE, FINE, Aligner, LookAlikes, Pairs, Patches, correlation, local_agreement
+from hqrecog.core.alignment import (
+    COARSE,
+    DRAWN_FAINT,
+    FINE,
+    Aligner,
+    LookAlikes,
+    Pairs,
+    Patches,
+    correlation,
+    local_agreement,
+)
 from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.edges import faint_edge, opponent
+from hqrecog.core.evidence import Evidence
 from hqrecog.core.model import Model
 from hqrecog.core.outline import bounds
 from hqrecog.core.photo import Photo
-from hqrecog.core.resample import Box, blur, part, patch, pose_of, resize, upright, warp, with_channels
+from hqrecog.core.resample import EVERYTHING, Box, blur, part, patch, pose_of, resize, upright, warp, with_channels
 from hqrecog.core.search import LOOSE_WINDOW, Search
 from hqrecog.core.values import Values
 
 SHARPNESS = 0.8  # of the drawings' blur, which sharp photos are given too; all of it would smear occluders
 STARTS = 4  # prototypes aligned; more helps hidden signs a little, at a cost for all
-COARSE_STEPS = 2
+COARSE_STEPS = 2  # more changes nothing: the fine steps follow
 SHORTLIST = 12  # the most drawings aligned one by one
 DOUBT = 0.4  # drawings are listed within this share of the leader's shortfall from a perfect correlation
+LEAST_SHORTFALL = 0.2  # so that a perfect leader still has its near twins listed
+SAME_FRAME, SAME_VIEW = 0.02, 0.1  # framings this close, in shares, are tried as one: for files, and for boxes of views
 WIDE_MARGIN = 0.22  # of a training file: more than this on a side is beyond the search
+USUAL_SIZE = 0.85  # of a window: the least that a loose box explains
+EXACT = 0.93  # the correlation of a drawing with its own file
+SIZE_REWARD = 0.1  # correlation for each e-fold of size: a drawing that explains more beats one inside it
 FRAMED_BONUS = 0.2  # correlation by which a found pose must beat the framing of training photos
 CONVINCING = 0.5  # and the correlation it must reach: in clutter the search always finds something weaker
 VALUE_WEIGHT = 3.0  # of agreeing pixel values beside agreeing edges, in a model of photos
@@ -65,6 +81,12 @@ def leaders(photo: Ints, scores: Floats) -> Ints:
     return order[np.unique(photo[order], return_index=True)[1]]
 
 
+def size_reward(pairs: Pairs) -> Floats:
+    """At most 0: what each pair gives up for being clearly smaller than its window."""
+    size = np.log(np.abs(np.linalg.det(pairs.pose)) + 1e-9) / 2
+    return np.asarray(SIZE_REWARD * np.minimum(size - np.log(USUAL_SIZE), 0))
+
+
 def shared_correlation(pairs: Pairs, products: Floats) -> tuple[Floats, Floats]:
     """Each pair's correlation on the pixels that any of its photo's drawings explains; and those pixels, a photo.
 
@@ -83,6 +105,7 @@ class Locator:
         self.coarse, self.fine = Aligner(model, COARSE), Aligner(model, FINE)
         self.look_alikes = LookAlikes(self.coarse)
         self.values = Values(model, self.look_alikes, lighting=lighting)
+        self.evidence = Evidence(self.values)
 
     @cached_property
     def search(self) -> Search:
@@ -128,6 +151,7 @@ class Locator:
         starts = self.search.starts(patches, [p.boxed for p in photos], np.array([p.aspect for p in photos]), STARTS)
         starts, _ = self.coarse.align(patches, starts, COARSE_STEPS, maps=False)
         scores = self.coarse.correlate(self.coarse.sample(patches, starts.photo, starts.pose))
+        scores += size_reward(starts)[:, None]
         found = []
         for photo, window, rows, poses in zip(
             photos, windows, np.split(scores, len(photos)), np.split(starts.pose, len(photos)), strict=True
@@ -140,17 +164,18 @@ class Locator:
 
     @cached_property
     def _framings(self) -> dict[bool, list[tuple[Floats, Ints]]]:
-        """With and without a box: windows that the search does not cover, as shares, with the images framed so."""
-        model, everything = self.model, np.array([[0.0, 0, 1, 1]]).repeat(len(self.model.labels), axis=0)
+        """With and without a box: the windows that training suggests, as shares, with the images framed so."""
+        model, everything = self.model, np.tile(EVERYTHING, (len(self.model.labels), 1))
         exact = model.photographic or not self.aligning
-        loose = np.abs(model.frames - everything).max(axis=1) > (-1 if exact else WIDE_MARGIN)
-        framings = {False: _grouped(model.frames, np.flatnonzero(loose), 0.02), True: []}
+        framings = {False: _grouped(model.frames, np.arange(len(everything)), SAME_FRAME), True: []}
         if exact:
             framings[True] = [(everything[0], np.arange(len(everything)))]
         if model.photographic:  # a box is drawn around one view, which may be a small part of the common frame
             tight = np.array([bounds(coverage) for coverage in model.coverage])
             around = (everything - np.tile(tight[:, :2], 2)) / np.tile(tight[:, 2:] - tight[:, :2], 2)
-            framings[True] += _grouped(around, np.flatnonzero(np.abs(around - everything).max(axis=1) > 0.08), 0.1)
+            framings[True] += _grouped(
+                around, np.flatnonzero(np.abs(around - everything).max(axis=1) > SAME_VIEW), SAME_VIEW
+            )
         return framings
 
     def _place(
@@ -161,18 +186,34 @@ class Locator:
         if not framings and found:
             return found[0], False, found[1], found[2]
         windows = [part(photo.box, shares) for shares, _ in framings]
-        cuts = opponent(np.stack([resize(image, window, self.coarse.shape) for window in windows]))
-        fields = self.coarse.field(cuts, faint_edge(cuts)).reshape(len(cuts), -1, COARSE**2)
-        scores = self.coarse.correlate(fields)
-        tops = [row[index].max() for row, (_, index) in zip(scores, framings, strict=True)]
-        best = int(np.argmax(tops))
-        fixed = not found or (self.model.photographic and not (photo.boxed and best))
-        window, ranking, poses = windows[best], scores[best], np.broadcast_to(np.eye(3), (scores.shape[1], 3, 3))
-        if found and found[1].max() > (max(tops[best] + FRAMED_BONUS, CONVINCING) if fixed else tops[best]):
+        cuts = self.coarse.soften(opponent(np.stack([resize(image, window, self.coarse.shape) for window in windows])))
+        fields = self.coarse.field(cuts, DRAWN_FAINT * faint_edge(cuts)).reshape(len(cuts), -1, COARSE**2)
+        members = (slice(None) if len(index) == len(self.model.labels) else index for _, index in framings)
+        tops = [self.coarse.correlate(field[None], index).max() for field, index in zip(fields, members, strict=True)]
+        best, poses = int(np.argmax(tops)), np.broadcast_to(np.eye(3), (len(self.model.labels), 3, 3))
+        # A box may be the common frame itself. Edges alone would often prefer a view's tighter box by chance.
+        rankings = {
+            each: self.with_values(self.coarse.correlate(fields[[each]])[0], image, windows[each], poses[0])
+            for each in {best, 0 if photo.boxed else best}
+        }
+        best = max(rankings, key=lambda each: rankings[each].max())
+        window, ranking = windows[best], rankings[best]
+        fixed = not found or (self.model.photographic and not photo.boxed)
+        if fixed:
+            bar = max(tops[best] + FRAMED_BONUS, CONVINCING)
+        elif tops[best] >= EXACT:  # the image as it stands beats a part of it that is another drawing
+            bar = np.inf
+        else:  # within the search's reach, its poses are the better starts
+            bar = (
+                tops[best]
+                if np.abs(framings[best][0] - EVERYTHING).max() > WIDE_MARGIN and not photo.boxed
+                else -np.inf
+            )
+        if found and found[1].max() > bar:
             searched = self.with_values(found[1], image, found[0], found[2][found[1].argmax()])
-            if not fixed or searched.max() > self.with_values(ranking, image, window, poses[0]).max() + FRAMED_BONUS:
+            if not self.model.photographic or searched.max() > ranking.max() + (FRAMED_BONUS if fixed else 0):
                 return found[0], False, searched, found[2]
-        return window, fixed, self.with_values(ranking, image, window, poses[0]), poses
+        return window, fixed, ranking, poses
 
     def with_values(self, scores: Floats, image: Floats, window: Box, pose: Floats) -> Floats:
         """Edges say little about smooth objects in clutter, but their values recur from photo to photo."""
@@ -180,13 +221,13 @@ class Locator:
             return scores
         shape = self.model.shape
         sample = warp(patch(image, window, shape)[None], np.zeros(1, int), pose[None], shape, shape)[0]
-        return scores + VALUE_WEIGHT * self.values.recurrence(sample)
+        return scores + VALUE_WEIGHT * self.evidence.recurrence(sample)
 
     def contenders(self, scores: Floats, most: int) -> Ints:
         """The best image of each label that is near the leader, best first; at least two, if the model has two."""
         order = np.argsort(-scores, kind="stable")
         order = order[np.sort(np.unique(self.model.rival_of[order], return_index=True)[1])]
-        near = np.count_nonzero(scores[order] >= scores[order[0]] - DOUBT * max(1 - scores[order[0]], 0.2))
+        near = np.count_nonzero(scores[order] >= scores[order[0]] - DOUBT * max(1 - scores[order[0]], LEAST_SHORTFALL))
         return order[: min(max(near, 2), most)]
 
 

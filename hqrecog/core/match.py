@@ -6,10 +6,11 @@ import numpy as np
 
 from hqrecog.core.alignment import Pairs, correlation
 from hqrecog.core.arrays import Floats
-from hqrecog.core.locate import Located, Locator, shared_correlation
-from hqrecog.core.values import as_trust, coherence
+from hqrecog.core.evidence import coherence
+from hqrecog.core.locate import Located, Locator, shared_correlation, size_reward
+from hqrecog.core.values import as_trust
 
-STEPS = 2
+STEPS = 2  # of alignment by the marks; one leaves thin strokes a pixel off
 WHOLE_SHARE = 0.35  # of a drawing's score that comes from all of it; higher helps hidden signs and hurts twins
 SKEW_COST = 0.18  # per squared unit of rotation, shear and stretch: a wrong drawing fits best at an odd pose
 RANKING_SHARE = 0.1  # of the unfitted views' score that is kept: fitting also helps the wrong label
@@ -49,6 +50,7 @@ def _compare_drawings(locator: Locator, located: Located) -> Compared:
     )
     distinct, _ = shared_correlation(pairs, products)
     scores = WHOLE_SHARE * located.scores + (1 - WHOLE_SHARE) * distinct - SKEW_COST * skew(pairs.pose)
+    scores += size_reward(pairs)
     trust = as_trust(located.visible, locator.model.shape)
     return Compared(pairs, scores, trust, correlation(located.products), correlation(products))
 
@@ -65,6 +67,6 @@ def _compare_photos(locator: Locator, located: Located) -> Compared:
     photo, image = np.arange(len(listed)).repeat([len(index) for index in listed]), np.concatenate(listed)
     samples = located.sample(located.leading, locator.model)
     trust = coherence(samples) * as_trust(located.visible, locator.model.shape)
-    scores = locator.values.evidence(samples, trust, photo, image)
+    scores = locator.evidence.score(samples, trust, photo, image)
     scores = 1 - np.exp(-EVIDENCE_SCALE * np.maximum(scores + RANKING_SHARE * located.ranking[photo, image], 0))
     return Compared(Pairs(photo, image, located.leading.pose[photo]), scores, trust)

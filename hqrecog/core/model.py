@@ -10,8 +10,6 @@ from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.eigenspace import MAX_SAMPLES, Eigenspace, evenly, fit_eigenspace, masked, normalise
 from hqrecog.core.resample import blur, with_channels
 
-SOFTENING = 1.0  # pixels of blur that make a drawing look like a photo of it; more hides fine strokes
-
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -26,6 +24,7 @@ class Model:
     families: tuple[Eigenspace, ...]
     paper: bool  # the paper's settings: no alignment, no lighting terms
     photographic: bool  # the images are photos, several a label, so their framing and values can be trusted
+    softness: float  # pixels of blur on the images before they were normalised
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -52,10 +51,6 @@ class Model:
     def rival_of(self) -> Ints:
         """Images with different numbers are rivals: those of other labels or, with only one label, all."""
         return self.label_of if self.label_of.max() else np.arange(len(self.labels))
-
-    @property
-    def softness(self) -> float:
-        return 0 if self.paper or self.photographic else SOFTENING
 
     def floats(self, index: Ints) -> Floats:
         return self.images[index] / np.float32(255)

@@ -3,10 +3,12 @@
 import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats
-from hqrecog.core.resample import grid
+from hqrecog.core.resample import EVERYTHING, grid
 
 SAME_COLOUR = 0.12  # per channel; above JPEG ringing and a studio ground's shading, below a faint outline
 FLAT_BORDER = 0.6  # the share of the border that a background must cover; a tight crop touches the rest
+GAPS = 0.1  # the share of a solid object that may have its background's colour
+SOLID = 0.9  # the share of its convex hull that a plate fills
 SPECK = 0.02  # islands smaller than this share of the largest are dirt, not object
 
 
@@ -34,11 +36,24 @@ def against(image: Floats, background: Floats) -> Flags:
     return np.asarray(found)
 
 
+def is_open(image: Floats, background: Floats, found: Flags) -> bool:
+    """Whether `found` is strokes on the background, as lettering is, and not a plate with a rim of its own."""
+    from scipy.spatial import ConvexHull
+
+    corners = (np.argwhere(found)[:, None] + [[0, 0], [0, 1], [1, 0], [1, 1]]).reshape(-1, 2)
+    return gaps(image, background, found) > GAPS and bool(found.sum() < SOLID * ConvexHull(corners).volume)
+
+
+def gaps(image: Floats, background: Floats, found: Flags) -> float:
+    """The share of `found` that has the background's colour."""
+    return float((np.abs(image[:, found].T - background).max(axis=1) < SAME_COLOUR).mean())
+
+
 def bounds(coverage: Floats) -> Floats:
     """The tight box of the object, in shares of the width and height; the whole frame if there is no object."""
     found = coverage > 0.5 * coverage.max()
     if not found.any():
-        return np.array([0.0, 0, 1, 1])
+        return EVERYTHING
     rows, columns = np.flatnonzero(found.any(axis=1)), np.flatnonzero(found.any(axis=0))
     return np.asarray(np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1]) / np.tile(found.shape[::-1], 2))
 

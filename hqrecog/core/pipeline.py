@@ -20,7 +20,7 @@ from hqrecog.core.stages import DEFAULT_STAGES, PAPER_STAGES, STRICTNESS
 from hqrecog.core.values import as_trust
 
 BATCH = 96  # photos worth recognising at once: more share each family's products, fewer answer sooner
-CHAINS = 24  # families whose regressions are kept; each takes a few MB
+CHAINS = 128  # families whose regressions are kept; each takes about a megabyte
 
 
 class Recognizer:
@@ -37,6 +37,10 @@ class Recognizer:
     @cached_property
     def _grey(self) -> "Recognizer":
         return Recognizer(self.model.in_grey(), align=self.align, lighting=self.lighting)
+
+    def warm_up(self) -> None:
+        """Work out now what every photo needs, so that forked workers share it."""
+        _ = self.locator.search if self.align else self.locator.coarse.bank
 
     def for_channels(self, channels: int) -> "Recognizer":
         """The recogniser for photos with that many channels."""

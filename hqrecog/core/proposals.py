@@ -16,6 +16,7 @@ from hqrecog.core.search import CELLS, REACH, choose_prototypes, pooled_drawings
 SMALLEST = 21  # pixels: the size of the first level, which also finds objects a little smaller
 LEVEL_STEP = 1.24  # between sizes; correlation tolerates about half of it
 PROTOTYPES, COVERED = 32, 0.55  # the most averaged drawings that are looked for; each costs two FFTs a tile
+AVERAGED = 32  # the most images in one such average
 LONGEST = 1.7  # the longest side of a prototype, in sides of a square of its area
 SIDE = 16  # pixels across an object when its edges are taken; more is slower in proportion to the square
 TILE, TILES = 64, 16  # cells a side of one FFT, and tiles transformed at once
@@ -43,7 +44,7 @@ class Proposer:
         self.pool = pooling(length, length * CELLS / (REACH * TILE), TILE)
         kernels, masks = [], []
         for group, sides in zip(groups, self.sides, strict=True):
-            fields, covered = pooled_drawings(aligner, evenly(group, 32), np.diag([*sides, 1]), self.cells)
+            fields, covered = pooled_drawings(aligner, evenly(group, AVERAGED), np.diag([*sides, 1]), self.cells)
             kernels.append(fields.mean(axis=0) / (np.linalg.norm(fields.mean(axis=0)) + 1e-9))
             masks.append(covered.mean(axis=0))
         spectra = fft.rfft2(np.array(kernels, np.float32), (TILE, TILE)).conj()

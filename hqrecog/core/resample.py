@@ -16,6 +16,7 @@ SAMPLES = 8  # source pixels read for each one made, along an axis; more is slow
 MARGIN = 0.3  # of a window, added on each side of its patch so that poses have room
 LENS_BLUR = 0.8  # of a typical photo, in its own pixels
 KEPT_MATRIX = 1 << 13  # floats in a resampling matrix that is worth keeping
+EVERYTHING = np.array([0.0, 0, 1, 1])  # a whole frame, in shares of its width and height
 LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)  # how cameras and editors make grey
 
 

@@ -121,7 +121,9 @@ class Search:
         scores -= stretch_cost(stretch * aspect / self.aligner.model.aspects[self.prototypes], stretch)
         scores[:, 1:] -= TILT_COST
         best = np.argsort(-scores.max(axis=(0, 1)), kind="stable")[:count]
-        row, column, tilt = np.unravel_index(scores[..., best].reshape(-1, count).argmax(axis=0), (places, places, 3))
+        row, column, tilt = np.unravel_index(
+            scores[..., best].reshape(-1, count).argmax(axis=0), (places, places, len(TILTS))
+        )
         poses = np.tile(np.eye(3), (count, 1, 1))
         poses[:, 0, 0], poses[:, 0, 2], poses[:, 1, 1], poses[:, 1, 2] = (
             scales[column],

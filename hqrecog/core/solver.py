@@ -1,7 +1,7 @@
 """The half-quadratic loop (equations 5 and 9), for a batch of images that share one linear model."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -14,6 +14,7 @@ RELAXATION, SCALE_RELAXATION = 1.3, 1.5
 MAX_ITERATIONS = 200
 OUTLIER = 2.5  # in RMS residuals of the inliers
 MAX_PRODUCTS = 1 << 22  # floats in a table of outer products; past this, memory matters more than the time it saves
+SMALL_PRODUCTS = 1 << 19  # a table up to this size stays with its design; only a few larger ones are kept
 JITTER = 1e-6  # keeps collinear columns solvable in float32; it damps the step and leaves the minimiser alone
 CACHE_FLOATS = 1 << 20  # image values reweighted at once: enough for fast matrix products, few enough for the cache
 
@@ -29,18 +30,14 @@ class Design:
 
     @cached_property
     def _products(self) -> tuple[Floats, Ints]:
-        """Each pixel's outer product, summed over channels and packed as a triangle; and the index that unpacks it."""
-        rows, columns = np.triu_indices(self.count)
-        unpack = np.empty((self.count, self.count), np.intp)
-        unpack[rows, columns] = unpack[columns, rows] = np.arange(len(rows))
-        table = [np.einsum("cn,pcn->pn", column, self.columns[row:]) for row, column in enumerate(self.columns)]
-        return np.concatenate(table), unpack
+        return _outer_products(self)
 
     def gram(self, weights: Floats) -> Floats:
-        """Uᵀ B U, (batch, p, p), for weights (batch, pixels)."""
-        if not 0 < self.pixels * self.count**2 <= 2 * MAX_PRODUCTS:
+        """Uᵀ B U, (batch, p, p), for weights (batch, pixels). A table of outer products makes it one matrix product."""
+        size = self.pixels * self.count**2 // 2
+        if not 0 < size <= MAX_PRODUCTS or (size > SMALL_PRODUCTS and len(weights) == 1):
             return np.stack([(self.columns * row).reshape(self.matrix.shape) @ self.matrix.T for row in weights])
-        table, unpack = self._products
+        table, unpack = self._products if size <= SMALL_PRODUCTS else _large_products(self)
         return (weights @ table.T).take(unpack, axis=1)
 
     def residuals(self, values: Floats, coefficients: Floats) -> Floats:
@@ -59,6 +56,18 @@ class Design:
         diagonal = np.einsum("bii->bi", gram)
         diagonal += self.ridge + JITTER * diagonal + JITTER**2
         return np.linalg.solve(gram, gradient[..., None])[..., 0]
+
+
+def _outer_products(design: Design) -> tuple[Floats, Ints]:
+    """Each pixel's outer product, summed over channels and packed as a triangle; and the index that unpacks it."""
+    rows, columns = np.triu_indices(design.count)
+    unpack = np.empty((design.count, design.count), np.intp)
+    unpack[rows, columns] = unpack[columns, rows] = np.arange(len(rows))
+    table = [np.einsum("cn,pcn->pn", column, design.columns[row:]) for row, column in enumerate(design.columns)]
+    return np.concatenate(table), unpack
+
+
+_large_products = lru_cache(8)(_outer_products)
 
 
 @dataclass(frozen=True)
@@ -121,9 +130,8 @@ def reweight(
                 final[active[done]] = squares[done]
                 if done.all():
                     break
-                active, given, current, scale, residuals, squares = (
-                    each[~done] for each in (active, given, current, scale, residuals, squares)
-                )
+                active, given, current, scale = active[~done], given[~done], current[~done], scale[~done]
+                residuals, squares = residuals[~done], squares[~done]
             squares *= scale[:, None] ** -2
             weights = penalty.weight(squares)
             if prior is not None:

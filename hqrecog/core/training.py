@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.eigenspace import evenly
@@ -23,12 +22,14 @@ from hqrecog.core.limits import (
     check_settings,
 )
 from hqrecog.core.model import Model
+from hqrecog.core.outline import SAME_COLOUR
 
 SIZE = 40  # for drawings; real photos rarely show more
 PAPER_SIZE = 76
 VIEW_SIZE = 64  # for views that are too large to keep as they are
 NATIVE_PIXELS = 100 * 100  # photos up to this size keep their pixels, since shrinking mixes outliers into inliers
-ENERGY, PAPER_ENERGY = 0.99, 0.9
+SOFTENING = 1.0  # pixels of blur that make a drawing look like a photo of it; more hides fine strokes
+ENERGY, PAPER_ENERGY = 0.99, 0.9  # of the variance; the last tenth holds the digits
 COMPONENTS = 40  # a family's most, unless asked for; each costs time in every iteration
 SURVEYED = 24  # images looked at for the folder's background and size
 FLAT_SHARE = 0.25  # of an object's pixels equal to their neighbour: photos have fewer, drawings more
@@ -45,19 +46,15 @@ class Source:
     read: Callable[[], Pixels]
 
 
-def _refuse(_: Source, error: InputError) -> None:
-    raise error
-
-
 def train(
     sources: Sequence[Source],
+    skip: Callable[[Source, InputError], None],
     *,
     mask: str | Floats | None = None,
     shape: tuple[int, int] | None = None,
     energy: float | None = None,
     components: int | None = None,
     paper: bool = False,
-    skip: Callable[[Source, InputError], None] = _refuse,
 ) -> Model:
     """Build a model. `shape` is (height, width); `mask` is "auto", a shape's name or a coverage image.
 
@@ -68,7 +65,8 @@ def train(
     _check_limits(len(sources), len(labels), shape, energy, components)
     surveyed = [sources[index] for index in evenly(np.arange(len(sources)), SURVEYED)]
     survey = [preview(pixels) for pixels in _readable(surveyed, [], lambda *_: None)]
-    shape = shape or _default_shape(labels, survey, paper)
+    photographic = not paper and _several_each(labels) and 2 * sum(map(_drawn, survey)) < len(survey)
+    shape = shape or (_photo_shape(survey) if photographic else (PAPER_SIZE if paper else SIZE,) * 2)
     _check_bytes(4 * len(sources) * shape[0] * shape[1])
     framer = Framer(shape, ("triangle" if paper else "auto") if mask is None else mask, usual_background(survey))
     images, coverage = np.empty((len(sources), 3, *shape), np.uint8), np.empty((len(sources), *shape), np.uint8)
@@ -76,10 +74,11 @@ def train(
     for group in labels:
         read: list[Source] = []
         pixels = _readable(group, read, skip)
-        several = len(group) > 1 and all(source.view for source in group)
-        for framed, source in zip(
-            framer.views(pixels) if several else list(map(framer.drawing, pixels)), read, strict=True
-        ):
+        if len(group) > 1 and all(source.view for source in group):
+            found = framer.views(pixels) or [framer.drawing(source.read()) for source in read]
+        else:
+            found = list(map(framer.drawing, pixels))
+        for framed, source in zip(found, read, strict=True):
             index = len(kept)
             images[index], coverage[index] = (framed.image * 255).round(), (framed.coverage * 255).round()
             if np.ptp(images[index], axis=(1, 2)).max() <= GREY or not coverage[index].any():
@@ -92,8 +91,10 @@ def train(
     images, coverage = images[: len(kept)], coverage[: len(kept)]
     colour = any(np.ptp(image, axis=0).max() > GREY for image in images)
     images = images if colour else images[:, 1:2].copy()
-    photographic = _several_each(labels) and not paper and not _drawn(images, coverage)
-    model = Model(names, views, images, coverage, np.array(frames), np.array(aspects), (), paper, photographic)
+    softness = 0.0 if paper or photographic else SOFTENING
+    model = Model(
+        names, views, images, coverage, np.array(frames), np.array(aspects), (), paper, photographic, softness
+    )
     most = components or (MAX_COMPONENTS if energy or paper else COMPONENTS)
     energy = 1 if components else energy or (PAPER_ENERGY if paper else ENERGY)
     families = find_families(model)
@@ -132,17 +133,14 @@ def _several_each(labels: list[list[Source]]) -> bool:
     return bool(np.median([len(group) for group in labels]) > 2)
 
 
-def _drawn(images: NDArray[np.uint8], coverage: NDArray[np.uint8]) -> bool:
-    """Whether the typical image is made of areas of one colour."""
-    index = evenly(np.arange(len(images)), SURVEYED)
-    flat = (images[index, :, 1:, 1:] == images[index, :, :-1, :-1]).all(axis=1)
-    inside = coverage[index, 1:, 1:] > 127
-    return bool(np.median((flat & inside).sum(axis=(1, 2)) / (inside.sum(axis=(1, 2)) + 1)) > FLAT_SHARE)
+def _drawn(image: Floats) -> bool:
+    """Whether an image, apart from what is like its corner, is made of areas of one colour."""
+    flat = np.abs(image[:, 1:, 1:] - image[:, :-1, :-1]).max(axis=0) < 0.5 / 255
+    inside = np.abs(image[:, 1:, 1:] - image[:, :1, :1]).max(axis=0) > SAME_COLOUR
+    return bool((flat & inside).sum() > FLAT_SHARE * inside.sum())
 
 
-def _default_shape(labels: list[list[Source]], survey: list[Floats], paper: bool) -> tuple[int, int]:
-    if paper or not survey or not _several_each(labels):
-        return (PAPER_SIZE, PAPER_SIZE) if paper else (SIZE, SIZE)
+def _photo_shape(survey: list[Floats]) -> tuple[int, int]:
     height, width = survey[0].shape[1:]
     native = all(image.shape[1:] == (height, width) for image in survey) and height * width <= NATIVE_PIXELS
     return (height, width) if native and MIN_SIZE <= height <= MAX_SIZE >= width >= MIN_SIZE else (VIEW_SIZE, VIEW_SIZE)

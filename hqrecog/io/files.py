@@ -1,6 +1,8 @@
 """Writes files whole or not at all."""
 
-# ruff: noqa: PTH (a batch writes thousands of small files, and pathlib would take longer than the writing)
+
+# A batch writes thousands of small files, and pathlib would take longer than the writing.
+# ruff: noqa: PTH103, PTH105, PTH108, PTH112, PTH118, PTH120, PTH123
 
 import os
 from contextlib import suppress

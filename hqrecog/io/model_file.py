@@ -26,7 +26,7 @@ def save_model(model: Model, path: Path) -> None:
     content = io.BytesIO()
     with h5py.File(content, "w", libver=("v108", "v110")) as file:  # these layouts have checksums on their metadata
         file.attrs.update(format=np.bytes_(FORMAT), version=VERSION)
-        file.attrs.update(paper=int(model.paper), photographic=int(model.photographic))
+        file.attrs.update(paper=int(model.paper), photographic=int(model.photographic), softness=model.softness)
         _put(file, labels=_encoded(model.labels), views=_encoded(model.views), images=model.images)
         _put(file, coverage=model.coverage, frames=model.frames, aspects=model.aspects)
         for number, family in enumerate(model.families):
@@ -96,15 +96,17 @@ def _read(file: h5py.File) -> Model:
         mask = _get(group, "mask", "B", *shape).astype(bool)
         mean = _get(group, "mean", "f", channels, mask.sum())
         basis, members = _get(group, "basis", "f", None, *mean.shape), _get(group, "members", "lq", None)
-        _require(mask.any() and len(basis) < len(members))
+        _require(mask.any() and len(basis) < len(members) and 0 <= group.attrs["energy"] <= 1)
         families.append(Eigenspace(mask, mean, basis, members, float(group.attrs["energy"])))
     _require(np.array_equal(np.sort(np.concatenate([family.members for family in families])), np.arange(count)))
     frames, aspects = _get(file, "frames", "d", count, 4), _get(file, "aspects", "d", count)
     _require((aspects > 0).all() and (frames[:, 2:] > frames[:, :2]).all())
     labels, views = (_decoded(_get(file, name, "S", count)) for name in ("labels", "views"))
     coverage = _get(file, "coverage", "B", count, *shape)
+    softness = float(file.attrs["softness"])
+    _require(file.attrs["version"] == VERSION and 0 <= softness <= max(shape))
     paper, photographic = bool(file.attrs["paper"]), bool(file.attrs["photographic"])
-    return Model(labels, views, images, coverage, frames, aspects, tuple(families), paper, photographic)
+    return Model(labels, views, images, coverage, frames, aspects, tuple(families), paper, photographic, softness)
 
 
 def _require(condition: object) -> None:

@@ -1,18 +1,26 @@
 """Finds the images that users mean, and names the files written for them."""
 
 import hashlib
+import io
 import os
 import re
+import select
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePath
+from typing import cast
 
+from hqrecog.core.errors import InputError
 from hqrecog.io.formats import EXTENSIONS, extension
 
 MAX_NAME_BYTES = 255  # of one file name, on common file systems
+MAX_LINE_BYTES = 1 << 16
+STDIN_PATIENCE = 0.05  # seconds without a new path after which the waiting ones are answered
+DRAWN = "found.png"  # the ending of a scene with its boxes
 KEPT_CHARACTERS = 24  # of a name that is replaced by its digest: more reads better, but leaves less room for a box
 
+_unread: list[str] | None = None  # while standard input is being read: the paths that have come, last first
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _MASK = re.compile(r"(.+?)(\.[-+\de.]+(_[-+\de.]+){3})?\.(HS|HL|GM|RS|MATCH)\.png", re.DOTALL)
 _DIGEST = re.compile(r"@[0-9a-f]{24}-")
@@ -71,9 +79,25 @@ def _kept(name: str, plain: bool) -> str:
     return f"@{hashlib.sha256(os.fsencode(name)).hexdigest()[:24]}-{end}"
 
 
+def waiting_for_input() -> bool:
+    """Whether every path that has come on standard input is used up, and no more came within STDIN_PATIENCE."""
+    return _unread == [] and os.name == "posix" and not select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]
+
+
 def _standard_input() -> Iterator[str]:
-    lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in (sys.stdin.buffer if sys.stdin else ()))
-    return (line for line in lines if line.strip())
+    """Takes all that Python has buffered at once, or `waiting_for_input` could not tell what has already come."""
+    global _unread
+    rest, more = b"", sys.stdin is not None
+    while more:
+        more = bool(block := cast(io.BufferedIOBase, sys.stdin.buffer).read1(MAX_LINE_BYTES))
+        *lines, rest = (rest + (block or b"\n")).split(b"\n")
+        if len(rest) > MAX_LINE_BYTES:
+            raise InputError("standard input: must hold one path a line, and has a line that is too long for that")
+        paths = (os.fsdecode(line.rstrip(b"\r")) for line in reversed(lines) if line.strip())
+        _unread = [path for path in paths if not is_mask(path)]
+        while _unread:
+            yield _unread.pop()
+    _unread = None
 
 
 def _walk(folder: str, ancestors: frozenset[tuple[int, int]]) -> Iterator[str]:
@@ -100,4 +124,6 @@ def _kind(entry: os.DirEntry[str]) -> str | None:
         special = not entry.is_file() and Path(entry).exists()  # reading a pipe would wait for ever
     except OSError:
         special = False
-    return "image" if extension(entry.name) in EXTENSIONS and not special and not is_mask(entry.name) else None
+    scene = entry.name.removesuffix(f".{DRAWN}")
+    ours = is_mask(entry.name) or (scene != entry.name and extension(scene) in EXTENSIONS)
+    return "image" if extension(entry.name) in EXTENSIONS and not special and not ours else None

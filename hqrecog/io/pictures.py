@@ -1,6 +1,7 @@
 """Pictures for people: captioned sheets of tiles, and scenes with their boxes."""
 
 import io
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.detection import Detection
+from hqrecog.core.eigenspace import unmasked
 from hqrecog.core.errors import InputError
 from hqrecog.core.model import Model
 from hqrecog.core.resample import Box, cut, opaque, resize, whole, with_channels
@@ -33,8 +35,6 @@ class Panel(NamedTuple):
 
 def check_sheet(path: Path) -> None:
     """Refuse, before the work starts, a sheet that would destroy another file."""
-    if path.suffix.lower() != ".png":
-        raise InputError(f"{path}: a sheet's name must end in .png")
     if path.exists():
         with path.open("rb") as file:
             head = file.read(128)
@@ -94,8 +94,10 @@ def model_sheet(path: Path, model: Model) -> None:
     for number, space in enumerate(model.families[:SHEET_FAMILIES], 1):
         vector = model.vectors(space.members[:1], space.mask)
         rebuilt = space.mean + np.tensordot(space.project(vector)[0][0], space.basis, 1)
-        mean, *pair = (space.picture(_stretched(each), 1.0) for each in (space.mean, vector[0], rebuilt))
-        axes = [space.picture(0.5 + axis / (2 * np.abs(axis).max()), 1.0) for axis in space.basis[:SHEET_COMPONENTS]]
+        mean, *pair = (unmasked(_stretched(each), space.mask, 1.0) for each in (space.mean, vector[0], rebuilt))
+        axes = [
+            unmasked(0.5 + axis / (2 * np.abs(axis).max()), space.mask, 1.0) for axis in space.basis[:SHEET_COMPONENTS]
+        ]
         rows.append(
             [
                 Panel([mean], f"family {number}\nmean"),
@@ -104,6 +106,12 @@ def model_sheet(path: Path, model: Model) -> None:
         )
         rows[-1] += [Panel([axis], f"eigenimage {index}") for index, axis in enumerate(axes, 1)]
     _write(path, f"{len(rows)} of {len(model.families)} families", rows)
+
+
+def _legible(text: str) -> str:
+    """Pillow's own font has only ASCII, so accents are dropped and other letters become question marks."""
+    letters = (char for char in unicodedata.normalize("NFKD", printable(text)) if not unicodedata.combining(char))
+    return "".join(letters).replace("ß", "ss").encode("ascii", "replace").decode()
 
 
 def _image(planar: Floats) -> Image.Image:
@@ -125,7 +133,7 @@ def _write(path: Path, title: str, rows: Sequence[Sequence[Panel]]) -> None:
         for panel, left, right in zip(row, lefts, lefts[1:], strict=False):
             for index, image in enumerate(panel.images):
                 sheet.paste(_image(resize(image, whole(image), (TILE, TILE))), (left + index * TILE, y))
-            for index, line in enumerate(map(printable, panel.caption.split("\n", 1))):
+            for index, line in enumerate(map(_legible, panel.caption.split("\n", 1))):
                 while font.getlength(line) > right - left - GAP:
                     line = line[:-4] + "..."
                 draw.text((left, y + TILE + 2 + index * LINE), line, "black", font)
@@ -150,8 +158,15 @@ def scene_with_boxes(pixels: Pixels, found: Sequence[Detection]) -> bytes:
         x1, y1, x2, y2 = each.box
         draw.rectangle((x1 - pen, y1 - pen, x2 + pen - 1, y2 + pen - 1), outline=BOX_COLOUR, width=pen)
     for each in found:  # beside the box, since objects are often stacked
-        label = printable(each.label)
+        label = _legible(each.label)
         left, width = each.box[2] + 3 * pen, font.getlength(label)
         x = left if left + width <= scene.width else max(each.box[0] - 3 * pen - width, 0)
-        draw.text((x, each.box[1]), label, "white", font, stroke_width=pen, stroke_fill="black")
+        draw.text(
+            (x, min(each.box[1], scene.height - 1.3 * size)),
+            label,
+            "white",
+            font,
+            stroke_width=pen,
+            stroke_fill="black",
+        )
     return _png(scene, PNG_EFFORT)
