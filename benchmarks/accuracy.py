@@ -95,6 +95,7 @@ def signs(data: Path):
     add("With no boxes", apply(protocols.unboxed, cases))
     add(f"With boxes, `--stages {CHAIN}`", cases, stages=CHAIN)
     add("Rotated by up to 20°, or squeezed to 70%", apply(protocols.tilted, cases))
+    add("Rotated by up to 30° and squeezed to 50%, in a loose box", apply(protocols.askew, cases))
     for share in (0.1, 0.25):
         add(f"{share:.0%} hidden", apply(protocols.hidden, cases, share, data))
     for kind in ("stickers", "scribble", "shadow", "branches"):

@@ -142,6 +142,18 @@ def tilted(case, rng):
     return case._replace(pixels=np.asarray(image), box=(round(0.7 * x1), y1, round(0.7 * x2), y2))
 
 
+def askew(case, rng):
+    """Squeezed to as little as half its width and rotated by up to 30 degrees, in the box that holds the old box."""
+    angle, (x1, y1, x2, y2) = np.radians(rng.uniform(-30, 30)), np.add(case.box, 30)
+    matrix = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * (rng.uniform(0.5, 1), 1)
+    centre, back = np.array([x1 + x2, y1 + y2]) / 2, np.linalg.inv(matrix)
+    image = Image.fromarray(np.pad(case.pixels, ((30, 30), (30, 30), (0, 0)), "edge"))
+    numbers = np.column_stack([back, centre - back @ centre]).ravel().tolist()
+    image = image.transform(image.size, Image.Transform.AFFINE, numbers, Image.Resampling.BICUBIC)
+    half = np.abs(matrix) @ (x2 - x1, y2 - y1) / 2
+    return case._replace(pixels=np.asarray(image), box=(*(centre - half), *(centre + half)))
+
+
 def cluttered(case, rng, data):
     """The dark ground replaced by an unrelated photo, then a quarter of the frame hidden."""
     ground = (case.pixels < 51).all(axis=2)

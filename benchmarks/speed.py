@@ -4,6 +4,7 @@ import csv
 import io
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -61,14 +62,13 @@ def chain(data: Path):
 
     seconds = best_time(run) / len(samples)
     rows = [["hqrecog", 1e3 * seconds, None]]
+    huber = partial(HuberRegressor, fit_intercept=False, alpha=0)
     for name, solve, inputs in (
-        ("Plain float64 loop", lambda v: oracle.chain(basis, v, TOLERANCE), values),
-        (
-            "`HuberRegressor`",
-            lambda y: HuberRegressor(fit_intercept=False, alpha=0, tol=TOLERANCE).fit(design, y),
-            targets,
-        ),
-        ("`RLM`", lambda y: RLM(y, design).fit(tol=TOLERANCE, conv="coefs"), targets[::4]),
+        ("Plain float64 loop, same tolerance", lambda v: oracle.chain(basis, v, TOLERANCE), values),
+        ("`HuberRegressor`, its own tolerance", lambda y: huber().fit(design, y), targets),
+        ("`HuberRegressor`, at 0.001", lambda y: huber(tol=TOLERANCE).fit(design, y), targets),
+        ("`RLM`, its own tolerance", lambda y: RLM(y, design).fit(), targets[::4]),
+        ("`RLM`, at 0.001", lambda y: RLM(y, design).fit(tol=TOLERANCE, conv="coefs"), targets[::4]),
     ):
         with warnings.catch_warnings(action="ignore"):
             each = best_time(lambda solve=solve, inputs=inputs: list(map(solve, inputs)), 2) / len(inputs)

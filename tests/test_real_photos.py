@@ -31,7 +31,7 @@ def test_clean_signs(signs, photos):
     assert right(photos, results) >= 97
     assert share >= 90
     assert precision >= 99.2
-    assert score(signs, photos[::2], accuracy.CHAIN) >= 93
+    assert score(signs, photos, accuracy.CHAIN) >= 93
 
 
 def test_loose_and_tilted_signs(signs, photos):

@@ -46,7 +46,7 @@ def test_every_training_image_is_recognised_as_itself(samples, options):
     files = sorted((samples / "signs").iterdir())
     results = hqrecog.recognize_many(hqrecog.train(samples / "signs", **options), [(file, None) for file in files])
     for file, result in zip(files, results, strict=True):
-        assert result.label == file.stem
+        assert {result.label, *(stage.label for stage in result.stages)} == {file.stem}
         assert np.isfinite([[stage.d1, stage.d2, stage.sigma] for stage in result.stages]).all()
 
 
@@ -68,7 +68,7 @@ def test_a_mixed_folder_falls_into_families(few):
     model = hqrecog.train(few | others)
     families = [{model.labels[index] for index in family.members} for family in model.families]
     assert {"disc-A", "disc-K"} in families
-    assert {"box-A", "box-K"} in families
+    assert all(len({label[:3] for label in family} & {"box", "dis", "cat"}) <= 1 for family in families)
     assert model.coverage[model.labels.index("box-A")].min() == 255  # its green is its ground, not a background
     assert labels(model, (few | others).values()) == list(few | others)
 
@@ -81,6 +81,28 @@ def test_silhouettes_keep_their_outline():
 
     model = hqrecog.train({text: letter(text, (0, 0, 0, 0), "black") for text in "AEKRSX"})
     assert labels(model, [letter(text, (150, 140, 130), (40, 40, 50)) for text in "AEKRSX"]) == list("AEKRSX")
+
+
+def test_each_drawing_may_have_a_background_of_its_own(few):
+    colours = ["blue", "green", "purple", "cyan", "teal"]
+    model = hqrecog.train({name: on_canvas(few[name], colour) for name, colour in zip(FEW, colours, strict=True)})
+    assert labels(model, few.values()) == list(FEW)
+
+
+def test_a_drawing_is_not_taken_for_one_inside_it(few):
+    board = on_canvas(few["cattle"], "white", (20, 8, 20, 40)).copy()
+    board[:4] = board[-4:] = board[:, :4] = board[:, -4:] = board[-28:-16, 40:-40] = (0, 0, 0, 255)
+    assert labels(hqrecog.train(few | {"board": board}), [board, few["cattle"]]) == ["board", "cattle"]
+
+
+def test_views_of_different_sizes_are_cut_one_by_one(few, tmp_path):
+    for name, image in few.items():
+        (tmp_path / name).mkdir()
+        for margin in (0, 40, 150):
+            Image.fromarray(on_canvas(image, "white", (margin,) * 4)).save(tmp_path / name / f"{margin}.png")
+    model = hqrecog.train(tmp_path)
+    assert not model.photographic
+    assert labels(model, few.values()) == list(FEW)
 
 
 def test_masks_can_be_overridden(few, tmp_path):

@@ -68,9 +68,7 @@ def command(
         say(f"Note: the images share a subfolder, so all are views of one label, {model.labels[0]}")
     alike = twins(model)
     for first, second in alike[:TWINS_SHOWN]:
-        say(
-            f"Warning: {first} and {second} are too alike to tell apart; photos of either may come out unknown or as the other"
-        )
+        say(f"Warning: {first} and {second} are too alike to tell apart; either may come out unknown, or as the other")
     if alike[TWINS_SHOWN:]:
         say(f"Warning: so are {len(alike[TWINS_SHOWN:])} more pairs")
     sys.exit(bool(skipped))

@@ -18,6 +18,7 @@ QUANTISATION = 0.5 / 255  # the least σ, in image values: an exact fit has no n
 TRUNCATION = (
     3.0  # or this times the nearest training image's own RMS residual; at 2, GM still rejects some of its marks
 )
+ITSELF = 0.1  # with the paper's settings, that floor is only for a d1/d2 this small: a training image itself
 COMPONENT_RIDGE = 1e-3  # keeps components that an occluder hides from running away
 LEAST_GAIN = 0.05  # coefficients are divided by the gain, which a photo of something else can bring to zero
 OUTSIDERS = 256  # images of other families that stand in as runners-up for a family of one label
@@ -86,7 +87,8 @@ class Chain:
             elif stage == "Q" or not outcomes:
                 fit = least_squares(self.design, values, floor, None if stage == "Q" else prior)
             if not outcomes:
-                floor = np.maximum(floor, self.truncation[self._nearest(fit.coefficients)[0]])
+                image, _, d1, d2 = self._nearest(fit.coefficients)
+                floor = np.maximum(floor, self.truncation[image] * (self.lighting | (d1 < ITSELF * d2)))
             if stage in ("Q", "RS"):
                 base, cut = fit.sigma, OUTLIER * fit.sigma
             else:  # section 5: HS estimates the scale, and HL and GM keep it

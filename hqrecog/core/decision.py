@@ -23,7 +23,7 @@ PHOTO_PRESENT, PHOTO_BAR = 20.0, 0.35  # for a model of photos, whose score alre
 PHOTO_LEAD, PHOTO_LEAD_BAR = 20.0, 0.22  # and its lead, as a share of the score
 SURE = 4.0  # log odds that strictness 1 asks for
 HIDDEN = 0.25  # the share of outliers from which a weak fit is put down to occlusion
-RECOGNISABLE = 0.4  # the correlation that the photo must still have for that
+RECOGNISABLE = 0.45  # the correlation that the photo must still have for that
 
 
 def decide(

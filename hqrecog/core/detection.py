@@ -16,13 +16,13 @@ from hqrecog.core.resample import cut, grid, opaque
 from hqrecog.core.results import Recognition
 from hqrecog.core.stages import STRICTNESS
 
-GLANCES, GLANCES_A_MEGAPIXEL = 40, 30  # proposals that are aligned roughly; more finds dimmer objects, slowly
+GLANCES, GLANCES_A_MEGAPIXEL = 80, 30  # proposals that are aligned roughly; more finds dimmer objects, slowly
 SIZE_BONUS = 0.06  # correlation for each e-fold of size: there are far fewer large places to match by chance
 USUAL_SIZE, MOST_BONUS = 32, 0.02  # the pixels across that earn none; and the most that counts toward the stages
 SAME_PLACE = 0.55  # intersection over union from which two proposals would align to the same thing
 STRONG = 0.62  # proposals that correlate this well are all looked at, however many
 MAX_PROPOSALS = 3000  # the best are kept; merging them takes quadratic time
-PROMISING, PROMISE_RANGE = 0.585, 0.3  # what earns the full stages, and how far strictness moves that
+PROMISING, PROMISE_RANGE = 0.575, 0.3  # what earns the full stages, and how far strictness moves that
 PART_OF = 0.6  # the share of a box inside a better one from which it is the same object, or a part of it
 SMALLEST = 16  # pixels across; alignment can shrink a proposal onto a speck
 

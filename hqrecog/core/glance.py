@@ -27,7 +27,7 @@ def glance(locator: Locator, photos: list[Photo]) -> Floats:
     images = [with_channels(photo.image, locator.model.channels) for photo in photos]
     rows = []
     for photo, image, (window, scores, poses) in zip(
-        photos, images, locator.place_roughly(photos, images), strict=True
+        photos, images, locator.place_roughly(photos, images, doubt=-1), strict=True
     ):
         best = int(scores.argmax())
         promise, pose = float(scores[best]), poses[best]

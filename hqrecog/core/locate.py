@@ -23,12 +23,13 @@ from hqrecog.core.model import Model
 from hqrecog.core.outline import bounds
 from hqrecog.core.photo import Photo
 from hqrecog.core.resample import EVERYTHING, Box, blur, part, patch, pose_of, resize, upright, warp, with_channels
-from hqrecog.core.search import LOOSE_WINDOW, Search
+from hqrecog.core.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, SLACK_ENDS, Search
 from hqrecog.core.values import Values
 
 SHARPNESS = 0.8  # of the drawings' blur, which sharp photos are given too; all of it would smear occluders
 STARTS = 4  # prototypes aligned; more helps hidden signs a little, at a cost for all
 COARSE_STEPS = 2  # more changes nothing: the fine steps follow
+SECOND_LOOK = 0.65  # the correlation below which a box is searched again, as one that is too large
 SHORTLIST = 12  # the most drawings aligned one by one
 DOUBT = 0.4  # drawings are listed within this share of the leader's shortfall from a perfect correlation
 LEAST_SHORTFALL = 0.2  # so that a perfect leader still has its near twins listed
@@ -144,23 +145,36 @@ class Locator:
         scores, visible = shared_correlation(pairs, products)
         return replace(located, pairs=pairs, products=products, scores=scores, visible=visible)
 
-    def place_roughly(self, photos: list[Photo], images: list[Floats]) -> list[tuple[Box, Floats, Floats]]:
-        """For each photo: a window, and every model image's score and pose in it."""
+    def place_roughly(
+        self, photos: list[Photo], images: list[Floats], doubt: float = SECOND_LOOK
+    ) -> list[tuple[Box, Floats, Floats]]:
+        """For each photo: a window, and every model image's score and pose in it. Below `doubt`, look twice."""
         windows = [photo.box if photo.boxed else part(photo.box, LOOSE_WINDOW) for photo in photos]
         patches = Patches.around(images, windows, COARSE)
-        starts = self.search.starts(patches, [p.boxed for p in photos], np.array([p.aspect for p in photos]), STARTS)
-        starts, _ = self.coarse.align(patches, starts, COARSE_STEPS, maps=False)
-        scores = self.coarse.correlate(self.coarse.sample(patches, starts.photo, starts.pose))
-        scores += size_reward(starts)[:, None]
+        aspects = np.array([photo.aspect for photo in photos])
+        tried = self._try(patches, [BOXED_ENDS if photo.boxed else LOOSE_ENDS for photo in photos], aspects)
+        if again := [index for index, photo in enumerate(photos) if photo.boxed and tried[index][0].max() < doubt]:
+            some = Patches(patches.images[again], patches.faint[again])
+            for index, (rows, poses) in zip(
+                again, self._try(some, [SLACK_ENDS] * len(again), aspects[again]), strict=True
+            ):
+                tried[index] = np.concatenate([tried[index][0], rows]), np.concatenate([tried[index][1], poses])
         found = []
-        for photo, window, rows, poses in zip(
-            photos, windows, np.split(scores, len(photos)), np.split(starts.pose, len(photos)), strict=True
-        ):
+        for photo, window, (rows, poses) in zip(photos, windows, tried, strict=True):
             if not photo.boxed:  # close in, so that a small object gets the full resolution
                 closer = upright(poses[rows.max(axis=1).argmax()])
                 window, poses = part(window, (np.array(closer) + 1) / 2), np.linalg.inv(pose_of(closer)) @ poses
             found.append((window, rows.max(axis=0), poses[rows.argmax(axis=0)]))
         return found
+
+    def _try(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats) -> list[tuple[Floats, Floats]]:
+        """For each photo, a few aligned poses: every model image's score (poses, images) at them, and the poses."""
+        starts, _ = self.coarse.align(
+            patches, self.search.starts(patches, ends, aspects, STARTS), COARSE_STEPS, maps=False
+        )
+        scores = self.coarse.correlate(self.coarse.sample(patches, starts.photo, starts.pose))
+        scores += size_reward(starts)[:, None]
+        return list(zip(np.split(scores, len(ends)), np.split(starts.pose, len(ends)), strict=True))
 
     @cached_property
     def _framings(self) -> dict[bool, list[tuple[Floats, Ints]]]:

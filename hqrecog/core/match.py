@@ -10,7 +10,7 @@ from hqrecog.core.evidence import coherence
 from hqrecog.core.locate import Located, Locator, shared_correlation, size_reward
 from hqrecog.core.values import as_trust
 
-STEPS = 2  # of alignment by the marks; one leaves thin strokes a pixel off
+STEPS = 2  # of alignment by the marks; a third adds nothing
 WHOLE_SHARE = 0.35  # of a drawing's score that comes from all of it; higher helps hidden signs and hurts twins
 SKEW_COST = 0.18  # per squared unit of rotation, shear and stretch: a wrong drawing fits best at an odd pose
 RANKING_SHARE = 0.1  # of the unfitted views' score that is kept: fitting also helps the wrong label

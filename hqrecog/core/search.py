@@ -21,6 +21,7 @@ PROTOTYPES, COVERED = 64, 0.9  # the most prototypes, and the correlation at whi
 SURVEYED = 800  # images among which prototypes are picked
 # Where each end of the object may lie, in half windows from the middle.
 BOXED_ENDS = (0.78, 0.92, 1.06)
+SLACK_ENDS = (0.66, 0.8, 0.96)  # for a second look: a box around a tilted or narrowed object is too large
 LOOSE_ENDS = (0.72, 0.9, 1.08, 1.26)
 LOOSE_WINDOW = np.array([0.12, 0.12, 0.88, 0.88])  # of an image without a box, so the ends cover margins of 0 to 25%
 _ONE = np.ones(1)
@@ -98,17 +99,17 @@ class Search:
         count = len(TILTS) * len(self.prototypes)
         self.fields, self.cells = np.reshape(fields, (count, -1)), np.reshape(cells, (count, -1))
 
-    def starts(self, patches: Patches, boxed: list[bool], aspects: Floats, count: int) -> Pairs:
+    def starts(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats, count: int) -> Pairs:
         """For each photo, the best `count` prototypes at their best poses. `aspects` are those of the windows."""
         fields = with_outline(self.aligner.field(blur(patches.images, 0.4), patches.faint))
         count = min(count, len(self.prototypes))
         images, poses = zip(
-            *(self._best(*photo, count) for photo in zip(fields, boxed, aspects, strict=True)), strict=True
+            *(self._best(*photo, count) for photo in zip(fields, ends, aspects, strict=True)), strict=True
         )
         return Pairs(np.arange(len(fields)).repeat(count), np.concatenate(images), np.concatenate(poses))
 
-    def _best(self, field: Floats, boxed: bool, aspect: float, count: int) -> tuple[Ints, Floats]:
-        scales, shifts, pool = _axis(field.shape[-1], self.aligner.side, BOXED_ENDS if boxed else LOOSE_ENDS)
+    def _best(self, field: Floats, ends: tuple[float, ...], aspect: float, count: int) -> tuple[Ints, Floats]:
+        scales, shifts, pool = _axis(field.shape[-1], self.aligner.side, ends)
         places = len(scales)
         pools = pool.reshape(places, CELLS, -1)
         rows = (pools[:, None] @ field).reshape(places, 1, -1, field.shape[-1])
