@@ -32,7 +32,7 @@ class Recognizer:
         np.empty(31 << 20, np.uint8)
         self.stages = PAPER_STAGES if model.paper else DEFAULT_STAGES
         self.locator = Locator(model, align=self.align, lighting=self.lighting)
-        self._chain = lru_cache(CHAINS)(lambda family: Chain(model, model.families[family], lighting=self.lighting))
+        self.chain = lru_cache(CHAINS)(lambda family: Chain(model, model.families[family], lighting=self.lighting))
 
     @cached_property
     def _grey(self) -> "Recognizer":
@@ -100,7 +100,7 @@ class Recognizer:
             rows = np.flatnonzero(families == family)
             prior = trust[rows] if self.align else None
             groups.append(
-                (rows, self._chain(family).run(stages, samples[rows], prior, None if lit is None else lit[rows]))
+                (rows, self.chain(family).run(stages, samples[rows], prior, None if lit is None else lit[rows]))
             )
         return groups
 
