@@ -12,7 +12,7 @@ SIZE = (120, 106)
 BLUR = 0.5  # pixels
 BLUE, AZURE, PAINT, STEEL = (0, 15, 225), (20, 110, 235), (200, 0, 15), (125, 130, 135)
 
-# In the signs' coordinates. The patches lie on the marks of "soft-verges" and the lettering on those of "fog". Both
+# In the signs' coordinates. The patches and the lettering lie on the marks of "soft-verges" and "fog". Both
 # are darker than those marks, which fools least squares, and leave most of them bare, which tells a robust fit.
 PATCHES = paired(box(14, 58, 20.5, 66.5, BLUE))
 _N = limb(1.8, -2.3, 4.4, -2.3, -4.4, 2.3, 4.4, 2.3, -4.4, colour=PAINT)

@@ -12,7 +12,7 @@ from hqrecog.core.results import StageResult
 
 # Is it there at all? Weights of the score, the whole correlation, the skew and the drawing's stripiness, and the bar.
 # A higher bar rejects more background, and more hidden signs.
-PRESENT, PRESENT_BAR = (14.3, 8.5, -10.2, -6.0), 13.7
+PRESENT, PRESENT_BAR = (14.3, 8.5, -10.2, -6.0), 14.0
 # Is it this one and not a relative that was never drawn? Such a relative fits as a whole but not in the marks, while
 # an occluder harms both. Weights of the logarithms of three misfits (1 - correlation: marks, whole, score) and of the
 # lead over the runner-up. A higher bar rejects more strangers, and more blurred photos.

@@ -23,6 +23,7 @@ SAME_PLACE = 0.55  # intersection over union from which two proposals would alig
 STRONG = 0.62  # proposals that correlate this well are all looked at, however many
 MAX_PROPOSALS = 3000  # the best are kept; merging them takes quadratic time
 PROMISING, PROMISE_RANGE = 0.575, 0.3  # what earns the full stages, and how far strictness moves that
+LENIENCE = 2  # lowers the strictness of the stages, as a power: the glance has already ruled out background
 PART_OF = 0.6  # the share of a box inside a better one from which it is the same object, or a part of it
 SMALLEST = 16  # pixels across; alignment can shrink a proposal onto a speck
 
@@ -82,7 +83,7 @@ def detect(recognizer: Recognizer, pixels: Pixels, strictness: float, threads: i
     found = [
         Detection(_tight_box(recognizer, result, pixels), result.label, result)
         for photos in _photos(recognizer, pixels, boxes)
-        for result in recognizer.recognize(photos, None, strictness)
+        for result in recognizer.recognize(photos, None, strictness**LENIENCE)
         if result.label is not None
     ]
     boxes = np.array([each.box for each in found], float).reshape(-1, 4)
