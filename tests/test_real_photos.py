@@ -87,7 +87,7 @@ def test_faces(data):
 def test_scenes(signs, data):
     hits, alarms, count = protocols.detection_counts(
         lambda pixels: [(each.label, each.box) for each in hqrecog.detect(signs, pixels)],
-        protocols.scenes(data, 1)[:20],
+        protocols.scenes(data, 1),
     )
-    assert hits >= 0.75 * count
-    assert alarms <= 0.2 * hits
+    assert hits >= 0.82 * count
+    assert hits >= 0.89 * (hits + alarms)  # one false alarm is 1.4 points

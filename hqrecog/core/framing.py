@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Pixels
-from hqrecog.core.outline import GAPS, SAME_COLOUR, against, border_colour, bounds, gaps, is_open, shape_coverage
+from hqrecog.core.outline import SAME_COLOUR, against, border_colour, bounds, shape_coverage, solidity
 from hqrecog.core.resample import EVERYTHING, GROUND, Box, blur, cut, opaque, part, resize, whole, with_channels
 
 PREVIEW = 320  # the longest side at which outlines are found; larger is slower and no better at the working size
@@ -52,7 +52,7 @@ def _background(image: Floats, usual: Floats | None) -> Floats | None:
     if np.ptp(colour) < SAME_COLOUR or (usual is not None and np.abs(colour - usual).max() < SAME_COLOUR):
         return colour
     found = against(image, colour)
-    solid = found.any() and gaps(image, colour, found) < GAPS
+    solid = found.any() and all(solidity(image, colour, found))
     return colour if solid and not _is_silhouette(image, found.astype(np.float32), max(image.shape) / 100) else None
 
 
@@ -88,7 +88,7 @@ class Framer:
         coverage = _coverage(image, background)
         tight = part(whole(image), bounds(coverage))
         framed = self._framed(opaque(image), coverage, tight, near, pixels.shape[1] / pixels.shape[0])
-        strokes = background is not None and is_open(with_channels(image, 3), background, coverage > 0.5)
+        strokes = background is not None and not any(solidity(with_channels(image, 3), background, coverage > 0.5))
         if self.mask != "auto" or not (strokes or _is_silhouette(framed.image, framed.coverage)):
             return framed
         if len(image) % 2 == 0:

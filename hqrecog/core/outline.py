@@ -36,17 +36,13 @@ def against(image: Floats, background: Floats) -> Flags:
     return np.asarray(found)
 
 
-def is_open(image: Floats, background: Floats, found: Flags) -> bool:
-    """Whether `found` is strokes on the background, as lettering is, and not a plate with a rim of its own."""
+def solidity(image: Floats, background: Floats, found: Flags) -> tuple[bool, bool]:
+    """Whether `found` is convex, and whether it is free of the background's colour. Lettering is neither."""
     from scipy.spatial import ConvexHull
 
     corners = (np.argwhere(found)[:, None] + [[0, 0], [0, 1], [1, 0], [1, 1]]).reshape(-1, 2)
-    return gaps(image, background, found) > GAPS and bool(found.sum() < SOLID * ConvexHull(corners).volume)
-
-
-def gaps(image: Floats, background: Floats, found: Flags) -> float:
-    """The share of `found` that has the background's colour."""
-    return float((np.abs(image[:, found].T - background).max(axis=1) < SAME_COLOUR).mean())
+    gaps = np.abs(image[:, found].T - background).max(axis=1) < SAME_COLOUR
+    return bool(found.sum() >= SOLID * ConvexHull(corners).volume), bool(gaps.mean() <= GAPS)
 
 
 def bounds(coverage: Floats) -> Floats:
