@@ -1,7 +1,6 @@
 import io
 import itertools
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -65,12 +64,16 @@ def test_inputs_keep_their_order_and_spelling(touch, monkeypatch):
 
 def test_inputs_are_found_as_they_are_needed(touch, monkeypatch):
     touch("in/a.png", "in/b/c.png")
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"in\nlater.png\n")))
-    paths = expand_inputs(["-"])
-    assert next(paths) == "in/a.png"
-    touch("in/b/d.png")
-    assert sys.stdin.buffer.tell() == 3
-    assert list(paths) == ["in/b/c.png", "in/b/d.png", "later.png"]
+    reading, writing = os.pipe()
+    with open(reading) as stdin:  # noqa: PTH123 (a descriptor)
+        monkeypatch.setattr("sys.stdin", stdin)
+        os.write(writing, b"in\n")
+        paths = expand_inputs(["-"])
+        assert next(paths) == "in/a.png"
+        touch("in/b/d.png")
+        os.write(writing, b"later.png\n")
+        os.close(writing)
+        assert list(paths) == ["in/b/c.png", "in/b/d.png", "later.png"]
 
 
 @pytest.mark.parametrize(
