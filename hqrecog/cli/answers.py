@@ -1,7 +1,5 @@
 """Recognition of table rows and files, as `recognize` and `evaluate` both need it."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 import hqrecog
@@ -14,14 +12,13 @@ from hqrecog.io.boxes import Entry
 
 
 def answers(
-    model: Model, entries: list[Entry], stages: tuple[str, ...], strictness: float
-) -> Iterator[tuple[Entry, Recognition | str]]:
+    model: Model, stages: tuple[str, ...], strictness: float, entries: list[Entry]
+) -> list[tuple[Entry, Recognition | str]]:
     """Each entry with its result or its error message."""
     usable = [(entry.path, entry.box) for entry in entries if not entry.error]
     results = hqrecog.recognize_many(model, usable, stages=stages, strictness=strictness)
-    for entry in entries:
-        result = entry.error or next(results)
-        yield entry, failure(entry, result) if isinstance(result, str | InputError) else result
+    found = ((entry, entry.error or next(results)) for entry in entries)
+    return [(entry, got if isinstance(got, Recognition) else failure(entry, got)) for entry, got in found]
 
 
 def tile(entry: Entry, result: Recognition) -> Floats:

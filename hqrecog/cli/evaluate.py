@@ -14,8 +14,7 @@ from hqrecog.cli.output import columns, json_line, say
 from hqrecog.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hqrecog import Model, Recognition
-    from hqrecog.io.boxes import Entry
+    from hqrecog import Recognition
 
 
 @click.command("evaluate")
@@ -45,7 +44,7 @@ def command(
       hqrecog evaluate sample_data/scene.csv --sheet mistakes.png
     """
     from hqrecog.api import load, recognizer_of
-    from hqrecog.cli.answers import tile
+    from hqrecog.cli.answers import answers, tile
     from hqrecog.cli.batch import run_batch
     from hqrecog.cli.report import reporting
     from hqrecog.core.evaluation import Tally
@@ -66,7 +65,7 @@ def command(
             row if row.label or row.error else replace(row, error="the row has no label")
             for row in read_boxes(photos, say)
         )
-    tally, work = Tally(model.labels, stages), partial(_answers, model, stages, strictness)
+    tally, work = Tally(model.labels, stages), partial(answers, model, stages, strictness)
     mistakes: list[tuple[Entry, str, Recognition]] = []
     with reporting() as report:
         for entry, result in run_batch(work, entries, jobs, BATCH):
@@ -82,14 +81,6 @@ def command(
         report.done([json_line(figures) if style == "json" else _table(figures)])
         if sheet:
             pictures.mistakes_sheet(sheet, model, [(at.path, tile(at, got), truth, got) for at, truth, got in mistakes])
-
-
-def _answers(
-    model: Model, stages: tuple[str, ...], strictness: float, entries: list[Entry]
-) -> list[tuple[Entry, Recognition | str]]:
-    from hqrecog.cli.answers import answers
-
-    return list(answers(model, entries, stages, strictness))
 
 
 def _percent(share: float | None) -> str | None:

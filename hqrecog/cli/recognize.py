@@ -119,7 +119,7 @@ def _answers(
     from hqrecog.io.paths import mirrored
 
     found = []
-    for entry, result in answers(model, entries, stages, strictness):
+    for entry, result in answers(model, stages, strictness, entries):
         record: dict[str, Any] = {"path": entry.path, "box": entry.box}
         if isinstance(result, str):
             found.append(

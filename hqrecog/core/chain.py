@@ -15,16 +15,14 @@ from hqrecog.core.solver import OUTLIER, TOLERANCE, Design, Fit, least_squares, 
 
 A = 0.5  # Huber's a, by the paper's rule; 1 rejects more, and then rejects the digits of real signs too
 QUANTISATION = 0.5 / 255  # the least σ, in image values: an exact fit has no noise to measure
-TRUNCATION = (
-    3.0  # or this times the nearest training image's own RMS residual; at 2, GM still rejects some of its marks
-)
+TRUNCATION = 3.0  # or this times the nearest training image's own RMS residual; at 2, GM still rejects marks
 ITSELF = 0.1  # with the paper's settings, that floor is only for a d1/d2 this small: a training image itself
 COMPONENT_RIDGE = 1e-3  # keeps components that an occluder hides from running away
 LEAST_GAIN = 0.05  # coefficients are divided by the gain, which a photo of something else can bring to zero
 OUTSIDERS = 256  # images of other families that stand in as runners-up for a family of one label
 SAMPLING_FLOOR = 0.12  # of the contrast: the least σ for RS, or a flat occluder would be the best structure
-SAMPLING_REFITS = 4  # on the inliers; more lets an occluder's rim creep in
-SAMPLING_TRIALS = 300  # more finds little that the training images, as starts, do not
+SAMPLING_REFITS = 4  # on the inliers; each wins back pixels, and may let an occluder's rim in
+SAMPLING_TRIALS = 300  # few, to keep RS quick; the training images are starts too
 
 
 @dataclass(frozen=True)
@@ -46,13 +44,15 @@ class Chain:
 
     def __init__(self, model: Model, space: Eigenspace, *, lighting: bool) -> None:
         self.space, self.lighting, self.count = space, lighting, len(space.basis)
-        self.design = Design(space.basis)
         typical = model.appearance(evenly(space.members, 64))
-        self.level, self.norm = masked(typical, space.mask).mean(), normalise(masked(typical, space.mask))[1].mean()
+        inside = masked(typical, space.mask)
+        self.level, self.norm = inside.mean(), normalise(inside)[1].mean()
         if lighting:
             terms, ridges = lighting_terms(typical.mean(axis=0), space.mask)
             columns = np.concatenate([space.basis, space.mean[None], terms])
             self.design = Design(columns, np.concatenate([np.full(self.count, COMPONENT_RIDGE), [0], ridges]))
+        else:
+            self.design = Design(space.basis)
         outsiders = np.flatnonzero(model.label_of != model.label_of[space.members[0]])
         alone = not np.ptp(model.label_of[space.members])
         self.images = np.concatenate([space.members, evenly(outsiders, OUTSIDERS if alone else 0)])

@@ -15,9 +15,7 @@ from hqrecog.core.resample import blur, pose_of, upright, warp, with_channels
 
 OUTLINE_WEIGHT, COLOUR_WEIGHT, STRIPE_WEIGHT = 0.33, 0.7, 0.28  # beside the rough correlation
 USUAL_OUTLINE, USUAL_COLOUR = 0.4, 0.4  # correlations that count neither for nor against
-USUAL_VALUES = (
-    0.3  # what recurring values must add in a model of photos, since asphalt matches any dark object a little
-)
+USUAL_VALUES = 0.3  # what recurring values must add in a model of photos: asphalt is a little like any dark object
 HOPELESS = 0.45  # the rough correlation below which the rest is not looked at
 BORDER = 3  # pixels around the frame that the outline's edges reach
 
