@@ -1,6 +1,7 @@
 """The accuracy tables: default options, and only the half of the photos that was not tuned on."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,7 @@ import hqrecog
 from benchmarks import protocols
 from benchmarks.protocols import apply
 from benchmarks.timing import print_table
-from hqrecog.core.photo import prepare
-from hqrecog.core.pipeline import Recognizer
-from hqrecog.core.results import in_photo
+from hqrecog.core.recognize.results import in_photo
 
 CHAIN = "Q,HS,HL,GM"
 DRAWS = 10  # of labels left out
@@ -139,10 +138,9 @@ def parts(data: Path):
     sets = [clean, *(apply(protocols.hidden, clean, share, data) for share in (0.1, 0.25))]
 
     def by_stage(stages, **settings):
-        recognizer, columns = Recognizer(model, **settings), []
+        changed, columns = replace(model, profile=replace(model.profile, **settings)), []
         for cases in sets:
-            photos = [prepare(case.pixels, case.box, max(model.shape)) for case in cases]
-            results = [r for i in range(0, len(photos), 100) for r in recognizer.recognize(photos[i : i + 100], stages)]
+            results = answers(changed, cases, stages)
             hits = [[stage.label == case.label for stage in r.stages] for case, r in zip(cases, results, strict=True)]
             columns.append(100 * np.mean(hits, axis=0))
         return np.transpose(columns).tolist()

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import best_time, print_table, run_process
-from hqrecog.core.law import Law
-from hqrecog.core.peak import first_peaks
-from hqrecog.core.regression import fit
-from hqrecog.core.sampling import INLIER_BAND, objective
-from hqrecog.core.scale import scale
+from hqrecog.core.scale.estimate import scale
+from hqrecog.core.scale.law import Law
+from hqrecog.core.scale.peak import first_peaks
+from hqrecog.core.scale.regression import fit
+from hqrecog.core.scale.sampling import INLIER_BAND, objective
 from hqrecog.io.plots import new_figure, save
 
 SEEDS = 60

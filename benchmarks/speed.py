@@ -14,11 +14,12 @@ import hqrecog
 from benchmarks import protocols
 from benchmarks.accuracy import catalogue_names
 from benchmarks.timing import best_time, print_table, run_process
-from hqrecog.core.eigenspace import masked, normalise
-from hqrecog.core.pipeline import BATCH, Recognizer
-from hqrecog.core.resample import cut
-from hqrecog.core.solver import TOLERANCE
-from hqrecog.core.stages import PAPER_STAGES
+from hqrecog.api import recognizer_of
+from hqrecog.core.hq.eigenspace import masked, normalise
+from hqrecog.core.hq.reweighting import TOLERANCE
+from hqrecog.core.imaging.resample import cut
+from hqrecog.core.profile import PAPER_STAGES
+from hqrecog.core.recognize.pipeline import BATCH
 from tests import oracle
 
 HQRECOG = (sys.executable, "-m", "hqrecog")
@@ -51,7 +52,7 @@ def chain(data: Path):
     model = hqrecog.train(ROOT / "sample_data" / "signs", paper=True, components=21)
     space, cases = model.families[0], protocols.photos(data, "photos-triangular.csv", count=4 * BATCH)
     samples = np.stack([cut(case.pixels, case.box, model.shape) for case in cases])
-    ours, basis = Recognizer(model).chain(0), space.basis.astype(float)
+    ours, basis = recognizer_of(model).chain(0), space.basis.astype(float)
     values = (normalise(masked(samples[::12], space.mask))[0] - space.mean).astype(float)
     design = np.ascontiguousarray(basis.reshape(len(basis), -1).T) * len(basis[0].ravel()) ** 0.5
     targets = values.reshape(len(values), -1) * len(design) ** 0.5  # scikit-learn advises unit scale

@@ -4,26 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hqrecog.api import detect, load, recognize, recognize_many, save, train, twins
-    from hqrecog.core.detection import Detection
+    from hqrecog.api import detect, evaluate, info, load, recognize, recognize_many, save, train, twins
+    from hqrecog.core.catalogue.model import Model
+    from hqrecog.core.detect.detection import Detection
     from hqrecog.core.errors import InputError
-    from hqrecog.core.model import Model
-    from hqrecog.core.regression import Fit, fit
-    from hqrecog.core.results import Recognition, StageResult
-    from hqrecog.core.scale import Scale, scale
+    from hqrecog.core.recognize.results import Recognition, StageResult
+    from hqrecog.core.scale.estimate import Scale, scale
+    from hqrecog.core.scale.regression import Fit, fit
 
 __all__ = [
     "Detection", "Fit", "InputError", "Model", "Recognition", "Scale", "StageResult",
-    "detect", "fit", "load", "recognize", "recognize_many", "save", "scale", "train", "twins",
+    "detect", "evaluate", "fit", "info", "load", "recognize", "recognize_many", "save", "scale", "train", "twins",
 ]  # fmt: skip
-_HOMES = {
-    "InputError": "core.errors",
-    "Fit": "core.regression",
-    "fit": "core.regression",
-    "Scale": "core.scale",
-    "scale": "core.scale",
-    "StageResult": "core.results",
-}
+_HOMES = {"InputError": "core.errors", "StageResult": "core.recognize.results"}
+_HOMES |= dict.fromkeys(("Fit", "fit"), "core.scale.regression")
+_HOMES |= dict.fromkeys(("Scale", "scale"), "core.scale.estimate")
 
 
 def __getattr__(name: str) -> object:

@@ -1,7 +1,9 @@
-"""What the commands do, for Python programs. The package exports all of it."""
+"""What the commands do, for Python programs. The package exports the documented names."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
@@ -11,25 +13,27 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 
-from hqrecog.core import detection, training
-from hqrecog.core.arrays import Pixels
-from hqrecog.core.detection import Detection
-from hqrecog.core.errors import InputError
+from hqrecog.core.arrays import Box, Pixels
+from hqrecog.core.catalogue import training
+from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.training import Source
+from hqrecog.core.detect import detection
+from hqrecog.core.detect.detection import Detection
+from hqrecog.core.errors import InputError, about
 from hqrecog.core.limits import MAX_IMAGES, check_strictness
-from hqrecog.core.model import Model
-from hqrecog.core.photo import Photo, prepare
-from hqrecog.core.pipeline import BATCH, Recognizer
-from hqrecog.core.resample import Box
-from hqrecog.core.results import Recognition
-from hqrecog.core.stages import STRICTNESS, parse_stages
-from hqrecog.core.training import Source
-from hqrecog.core.twins import find_twins
-from hqrecog.io.folders import labelled_images, read_mask
+from hqrecog.core.profile import STRICTNESS, parse_stages
+from hqrecog.core.recognize.evaluation import Tally, find_twins
+from hqrecog.core.recognize.pipeline import BATCH, Recognizer
+from hqrecog.core.recognize.results import Recognition
+from hqrecog.core.register.photo import Photo, prepare
+from hqrecog.io.boxes import Entry
+from hqrecog.io.folders import labelled_entries, labelled_images, read_mask
 from hqrecog.io.images import as_pixels, read_image
-from hqrecog.io.model_file import load_model, save_model
+from hqrecog.io.model_file import VERSION, flags, load_model, save_model
 
 PathLike = str | os.PathLike[str]
 ImageLike = NDArray[Any] | Image | PathLike
+CALIBRATION = Path(__file__).with_name("calibration.json")  # the fitted numbers, which `make calibrate` writes
 
 
 def _pixels(image: ImageLike) -> Pixels:
@@ -38,17 +42,16 @@ def _pixels(image: ImageLike) -> Pixels:
 
 def _version(path: str) -> object:
     """Something that changes when the file does."""
-    try:
+    with suppress(OSError, ValueError):
         status = Path(path).stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
 
 
 @lru_cache(2)
 def recognizer_of(model: Model) -> Recognizer:
     """What is worked out from a model is kept between calls."""
-    return Recognizer(model)
+    return Recognizer(model, json.loads(CALIBRATION.read_bytes()))
 
 
 def train(
@@ -81,9 +84,7 @@ def train(
         skip(source.label, error)
 
     try:
-        return training.train(
-            sources, unusable, mask=coverage, shape=shape, energy=energy, components=components, paper=paper
-        )
+        return training.train(sources, unusable, coverage, shape, energy, components, paper=paper)
     except InputError as error:
         if error in skipped or isinstance(images, Mapping):
             raise
@@ -152,3 +153,49 @@ def recognize_many(
 def detect(model: Model, image: ImageLike, *, strictness: float = STRICTNESS, threads: int = 1) -> list[Detection]:
     """Find and name every known object in a scene."""
     return detection.detect(recognizer_of(model), _pixels(image), check_strictness(strictness), max(threads, 1))
+
+
+def answers(
+    model: Model, stages: Sequence[str] | None, strictness: float, entries: list[Entry]
+) -> list[tuple[Entry, Recognition | str]]:
+    """Each row of a table with its result or its error message."""
+    usable = [(entry.path, entry.box) for entry in entries if not entry.error]
+    results = recognize_many(model, usable, stages=stages, strictness=strictness)
+    found = ((entry, entry.error or next(results)) for entry in entries)
+    return [(entry, got if isinstance(got, Recognition) else entry.failure(got)) for entry, got in found]
+
+
+def evaluate(
+    model: Model, photos: PathLike, *, stages: str | Sequence[str] | None = None, strictness: float = STRICTNESS
+) -> dict[str, Any]:
+    """Measure a model on a labelled folder or a table. Photos that cannot be used are counted as `failed`."""
+    tally = Tally(model.labels, model.profile.stages if stages is None else parse_stages(stages))
+    entries = labelled_entries(Path(photos), lambda _: None)
+    while batch := list(islice(entries, BATCH)):
+        for entry, result in answers(model, tally.stages, strictness, batch):
+            tally.add(entry.label, result)
+    with about(os.fspath(photos)):
+        return tally.report()
+
+
+def info(model: Model) -> dict[str, Any]:
+    """A model's labels, size and families."""
+    return {
+        "format_version": VERSION,
+        "images": len(model.labels),
+        "labels": list(dict.fromkeys(model.labels)),
+        "width": model.shape[1],
+        "height": model.shape[0],
+        "channels": model.channels,
+        **flags(model),
+        "families": [
+            {
+                "labels": list(dict.fromkeys(model.labels[index] for index in family.members)),
+                "images": len(family.members),
+                "pixels": family.mean.shape[1],
+                "components": len(family.basis),
+                "energy": family.energy,
+            }
+            for family in model.families
+        ],
+    }

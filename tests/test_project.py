@@ -14,6 +14,15 @@ from hqrecog.cli import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CORE = ("hq", "scale", "imaging", "catalogue", "register", "recognize", "detect")
+LAYERS = [
+    "hqrecog.core",
+    *(f"hqrecog.core.{name}" for name in CORE),
+    "hqrecog.io",
+    "hqrecog.api",
+    "hqrecog",
+    "hqrecog.cli",
+]
 
 
 @pytest.fixture
@@ -78,15 +87,25 @@ def test_a_wheel_runs_outside_the_checkout(shell, tmp_path):
     assert "answer: danger" in out
 
 
-@pytest.mark.parametrize(
-    ("package", "banned"),
-    [("core", "hqrecog.io hqrecog.cli hqrecog.api click PIL h5py pathlib"), ("io", "hqrecog.cli hqrecog.api click")],
-)
-def test_imports_run_one_way(package, banned):
-    nodes = [
-        node for file in (ROOT / "hqrecog" / package).glob("*.py") for node in ast.walk(ast.parse(file.read_text()))
-    ]
-    names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    assert "numpy" in names
-    assert [name for name in names if name.startswith(tuple(banned.split()))] == []
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def layer_of(module):
+    """The position in LAYERS of the longest name that starts it."""
+    return LAYERS.index(max((layer for layer in LAYERS if f"{module}.".startswith(f"{layer}.")), key=len))
+
+
+def test_imports_run_one_way():
+    files = sorted(set((ROOT / "hqrecog").rglob("*.py")) - {ROOT / "hqrecog" / "__main__.py"})
+    modules = {".".join(file.relative_to(ROOT).with_suffix("").parts): list(imports_of(file)) for file in files}
+    assert {layer_of(module) for module in modules} == set(range(len(LAYERS)))
+    assert {f"hqrecog.core.{path.parent.name}" for path in ROOT.glob("hqrecog/core/*/*.py")} <= set(LAYERS)
+    for module, names in modules.items():
+        assert [name for name in names if name.startswith("hqrecog") and layer_of(name) > layer_of(module)] == []
+        banned = {"core": ("click", "PIL", "h5py", "pathlib"), "io": ("click",)}.get(module.split(".")[1], ())
+        assert [name for name in names if name.startswith(banned)] == [], module

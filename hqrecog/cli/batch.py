@@ -10,6 +10,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hqrecog.api import load, recognizer_of
+from hqrecog.core.catalogue.model import Model
 from hqrecog.core.errors import InputError
 from hqrecog.io.boxes import Entry
 from hqrecog.io.paths import expand_inputs, waiting_for_input
@@ -25,6 +27,12 @@ _work: Work[Any]  # in a worker process
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ready_model(path: Path) -> Model:
+    """The model, with what every photo needs worked out now, so that forked workers share it."""
+    recognizer_of(model := load(path)).warm_up()
+    return model
 
 
 def entries_of(inputs: Iterable[str]) -> Iterator[Entry]:
@@ -99,13 +107,7 @@ def _in_parallel(work: Work[T], chunks: Iterator[list[Entry]], jobs: int) -> Ite
 
 
 def run_batch(
-    work: Work[T],
-    entries: Iterable[Entry],
-    jobs: int | None,
-    most: int,
-    *,
-    streaming: bool = False,
-    alone: Work[T] | None = None,
+    work: Work[T], entries: Iterable[Entry], jobs: int | None, most: int, streaming: bool, alone: Work[T] | None = None
 ) -> Iterator[T]:
     """`work`'s results for chunks of up to `most` entries. `alone` takes its place when no workers are started."""
     chunks, jobs = _chunks(entries, most), jobs or cores()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hqrecog.cli import options
-from hqrecog.cli.output import columns, csv_line, emit, json_line
+from hqrecog.cli.output import Report, columns, csv_line, emit, json_line
 from hqrecog.io.text import printable
 
 if TYPE_CHECKING:
@@ -38,22 +38,17 @@ def command(
     Example:
       hqrecog detect sample_data/scene.jpg --draw found
     """
-    from hqrecog.api import load, recognizer_of
-    from hqrecog.cli.batch import cores, entries_of, run_batch
-    from hqrecog.cli.report import reporting
+    from hqrecog.cli.batch import cores, entries_of, ready_model, run_batch
     from hqrecog.io.files import write_atomically
     from hqrecog.io.paths import DRAWN, mirrored
 
-    model = load(model_file)
-    recognizer_of(model).warm_up()
+    model = ready_model(model_file)
     work = partial(_scenes, model, strictness, bool(draw))
     entries = entries_of(inputs)
     if style == "csv":
         emit(csv_line(["path", "label", "x1", "y1", "x2", "y2", *FIGURES, "error"]))
-    scenes = run_batch(
-        partial(work, 1), entries, jobs, 1, streaming="-" in inputs, alone=partial(work, jobs or cores())
-    )
-    with reporting() as report:
+    scenes = run_batch(partial(work, 1), entries, jobs, 1, "-" in inputs, partial(work, jobs or cores()))
+    with Report() as report:
         for entry, records, picture in scenes:
             if draw and picture:
                 write_atomically(mirrored(draw, entry.path, None, DRAWN), picture)
@@ -64,7 +59,6 @@ def _scenes(
     model: Model, strictness: float, drawing: bool, threads: int, entries: list[Entry]
 ) -> list[tuple[Entry, list[dict[str, Any]], bytes | None]]:
     from hqrecog import InputError, detect
-    from hqrecog.cli.report import failure
     from hqrecog.io.images import read_image
     from hqrecog.io.pictures import scene_with_boxes
 
@@ -75,7 +69,7 @@ def _scenes(
             raise InputError(entry.error)
         pixels = read_image(entry.path)
     except InputError as error:
-        return [(entry, [blank | {"error": failure(entry, error)}], None)]
+        return [(entry, [blank | {"error": entry.failure(error)}], None)]
     found = detect(model, pixels, strictness=strictness, threads=threads)
     records = [
         blank | {"label": each.label, "box": each.box} | {name: getattr(each.recognition, name) for name in FIGURES}

@@ -1,20 +1,14 @@
 """`hqrecog evaluate`."""
 
-from __future__ import annotations
-
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from hqrecog.cli import options
-from hqrecog.cli.output import columns, json_line, say
-from hqrecog.core.errors import InputError
-
-if TYPE_CHECKING:
-    from hqrecog import Recognition
+from hqrecog.cli.output import Report, columns, json_line, say
+from hqrecog.core.errors import about
 
 
 @click.command("evaluate")
@@ -43,44 +37,31 @@ def command(
     Example:
       hqrecog evaluate sample_data/scene.csv --sheet mistakes.png
     """
-    from hqrecog.api import load, recognizer_of
-    from hqrecog.cli.answers import answers, tile
-    from hqrecog.cli.batch import run_batch
-    from hqrecog.cli.report import reporting
-    from hqrecog.core.evaluation import Tally
-    from hqrecog.core.pipeline import BATCH
+    from hqrecog.api import answers
+    from hqrecog.cli.batch import ready_model, run_batch
+    from hqrecog.core.recognize.evaluation import Tally
+    from hqrecog.core.recognize.pipeline import BATCH
     from hqrecog.io import pictures
-    from hqrecog.io.boxes import Entry, read_boxes
-    from hqrecog.io.folders import labelled_images
+    from hqrecog.io.folders import labelled_entries
 
     if sheet:
         pictures.check_sheet(sheet)
-    model = load(model_file)
-    recognizer_of(model).warm_up()
-    stages = stages or recognizer_of(model).stages
-    if photos.is_dir():
-        entries = (Entry(str(path), label, None, "") for path, label, _ in labelled_images(photos))
-    else:
-        entries = (
-            row if row.label or row.error else replace(row, error="the row has no label")
-            for row in read_boxes(photos, say)
-        )
+    model = ready_model(model_file)
+    stages = stages or model.profile.stages
     tally, work = Tally(model.labels, stages), partial(answers, model, stages, strictness)
-    mistakes: list[tuple[Entry, str, Recognition]] = []
-    with reporting() as report:
-        for entry, result in run_batch(work, entries, jobs, BATCH):
+    mistakes: list[tuple[str, str, Any]] = []
+    with Report() as report:
+        for entry, result in run_batch(work, labelled_entries(photos, say), jobs, BATCH, streaming=False):
             report.done(error=result if isinstance(result, str) else None)
-            if not isinstance(result, str) and entry.label:
-                tally.add(entry.label, [stage.label for stage in result.stages], result.label is not None)
-                if sheet and (truth := tally.known(entry.label)) and truth != result.best:
-                    mistakes.append((entry, truth, result))
-                    mistakes = sorted(mistakes, key=lambda each: -each[2].confidence)[: pictures.SHEET_MISTAKES]
-        figures = tally.report() | {"failed": report.failures}
-        if not figures["count"] and not figures["strangers"]:
-            raise InputError(f"{photos}: holds no labelled photo that can be read")
+            tally.add(entry.label, result)
+            if not isinstance(result, str) and (truth := tally.known(entry.label or "")) not in (None, result.best):
+                mistakes.append((entry.path, str(truth), result))
+                mistakes = sorted(mistakes, key=lambda each: -each[2].confidence)[: pictures.SHEET_MISTAKES]
+        with about(str(photos)):
+            figures = tally.report()
         report.done([json_line(figures) if style == "json" else _table(figures)])
         if sheet:
-            pictures.mistakes_sheet(sheet, model, [(at.path, tile(at, got), truth, got) for at, truth, got in mistakes])
+            pictures.mistakes_sheet(sheet, model, mistakes)
 
 
 def _percent(share: float | None) -> str | None:

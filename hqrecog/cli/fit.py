@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from hqrecog.cli.options import format_option
+from hqrecog.cli.options import alpha_option, file_argument, format_option, plot_option, seed_option
 from hqrecog.cli.output import columns, csv_line, emit, json_line, say
-from hqrecog.cli.statistics import about, alpha_option, file_argument, plot_option, seed_option
+from hqrecog.core.errors import about
 
 MOST_RUNS = 40  # of outlying rows, in the table format
 
@@ -41,10 +41,8 @@ def command(file: Path, y: str, x: tuple[str, ...], alpha: float, seed: int, sty
     predictors, values, names = table.values[:, 1:], table.values[:, 0], table.names[1:]
     with about(table.source):
         found = fit(predictors, values, alpha=alpha, seed=seed, names=names)
-    coefficients, outliers = (
-        dict(zip(names, found.coefficients.tolist(), strict=True)),
-        table.rows[~found.inliers].tolist(),
-    )
+    coefficients = dict(zip(names, found.coefficients.tolist(), strict=True))
+    outliers = table.rows[~found.inliers].tolist()
     figures = {"sigma": found.sigma, "inlier_fraction": found.inlier_fraction}
     if style == "json":
         model = {"intercept": found.intercept, "coefficients": coefficients}

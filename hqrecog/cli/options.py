@@ -1,4 +1,4 @@
-"""Options that several image commands share."""
+"""Options that several commands share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 
 from hqrecog.core.errors import InputError
 from hqrecog.core.limits import check_strictness
-from hqrecog.core.stages import STAGES, STRICTNESS, parse_stages
+from hqrecog.core.profile import STAGES, STRICTNESS, parse_stages
 
 ANY_PATH = click.Path(path_type=Path, readable=False)  # the io package says what is wrong with a file
 MODEL_DEFAULT: dict[str, Any] = {"type": ANY_PATH, "default": "model.h5", "envvar": "HQRECOG_MODEL", "metavar": "FILE"}
@@ -57,4 +57,18 @@ strictness_option = click.option(
 jobs_option = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Processes.  [default: one a core]")
 sheet_option = click.option(
     "--sheet", type=ANY_PATH, callback=checked(_png_name), metavar="FILE.png", help="Draw a sheet of pictures."
+)
+file_argument = click.argument("file", type=click.Path(path_type=Path, allow_dash=True, readable=False))
+alpha_option = click.option(
+    "--alpha",
+    type=click.FloatRange(0.01, 20),
+    default=0.5,
+    show_default=True,
+    help="The inliers' law: 0.5 is Gaussian, 1 Laplacian.",
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, show_default=True, help="Fixes the random choices."
+)
+plot_option = click.option(
+    "--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the result (PNG, JPEG, SVG or PDF)."
 )

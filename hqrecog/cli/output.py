@@ -1,4 +1,4 @@
-"""The output formats, and messages. Users' text stays text in all of them."""
+"""The output formats, messages and progress. Users' text stays text in all of them."""
 
 import csv
 import io
@@ -50,3 +50,42 @@ def _cell(value: object) -> str:
     if value is None:
         return "-"
     return f"{value:.4g}" if isinstance(value, float) else printable(str(value))
+
+
+class Report:
+    """Results to standard output and messages to standard error, around a progress bar. Any failure gives status 1."""
+
+    def __init__(self) -> None:
+        self.failures = 0
+        self.bar = None
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            tqdm.monitor_interval = 0  # its thread would be running when workers are forked
+            self.bar = tqdm(unit=" images", leave=False, delay=0.5, dynamic_ncols=True)
+
+    def done(self, lines: Iterable[str] = (), error: str | None = None) -> None:
+        """One input is finished."""
+        self.failures += error is not None
+        if error is not None:
+            self.note(f"Error: {error}")
+        for line in lines:
+            if self.bar is not None and sys.stdout.isatty():
+                self.bar.clear()
+            emit(line)
+        if self.bar is not None:
+            self.bar.update()
+
+    def note(self, message: str) -> None:
+        if self.bar is not None:
+            self.bar.clear()
+        say(message)
+
+    def __enter__(self) -> "Report":
+        return self
+
+    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        if self.bar is not None:
+            self.bar.close()
+        if self.failures and not raised:
+            sys.exit(1)

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from hqrecog.cli import options
-from hqrecog.cli.output import columns, csv_line, emit, json_line, say
+from hqrecog.cli.output import Report, columns, csv_line, emit, json_line, say
 from hqrecog.io.text import printable
 
 if TYPE_CHECKING:
     from hqrecog import Model, Recognition
-    from hqrecog.core.arrays import Floats
     from hqrecog.io.boxes import Entry
 
 FIELDS = ("label", "best", "view", "runner_up", "contrast", "d1", "outlier_fraction", "reason")
@@ -28,8 +27,8 @@ class Answer(NamedTuple):
     entry: Entry
     record: dict[str, Any]
     masks: list[tuple[str, bytes]]
-    result: Recognition | None  # kept only for a sheet
-    scene: bool
+    result: Recognition | None = None  # kept only for a sheet
+    scene: bool = False
 
 
 @click.command("recognize")
@@ -71,11 +70,8 @@ def command(
         raise click.UsageError("--masks and --no-masks exclude each other")
     if "-" in inputs and str(boxes) == "-":
         raise click.UsageError("standard input can hold the paths or the table, not both")
-    from hqrecog.api import load, recognizer_of
-    from hqrecog.cli.answers import tile
-    from hqrecog.cli.batch import entries_of, run_batch
-    from hqrecog.cli.report import reporting
-    from hqrecog.core.pipeline import BATCH
+    from hqrecog.cli.batch import entries_of, ready_model, run_batch
+    from hqrecog.core.recognize.pipeline import BATCH
     from hqrecog.io.boxes import read_boxes, with_boxes
     from hqrecog.io.files import write_atomically
 
@@ -83,9 +79,8 @@ def command(
         from hqrecog.io import pictures
 
         pictures.check_sheet(sheet)
-    model = load(model_file)
-    recognizer_of(model).warm_up()
-    stages = stages or recognizer_of(model).stages
+    model = ready_model(model_file)
+    stages = stages or model.profile.stages
     entries = entries_of(inputs)
     if boxes:
         entries = with_boxes(entries, read_boxes(boxes, say), say) if inputs else read_boxes(boxes, say)
@@ -93,9 +88,9 @@ def command(
     if style == "csv":
         staged = [f"{stage}_{field}" for stage in stages for field in CSV_STAGE_FIELDS]
         emit(csv_line(["path", "x1", "y1", "x2", "y2", *FIELDS, "error", *staged]))
-    shown: list[tuple[str, Floats, Recognition]] = []
+    shown: list[tuple[str, Recognition]] = []
     hinted = False
-    with reporting() as report:
+    with Report() as report:
         for answer in run_batch(work, entries, jobs, BATCH, streaming="-" in inputs):
             for path, content in answer.masks:
                 write_atomically(path, content)
@@ -104,7 +99,7 @@ def command(
                 report.note(f"{answer.entry.path}: if this is a whole scene, `hqrecog detect` finds the objects in it")
                 hinted = True
             if answer.result and len(shown) < pictures.SHEET_PHOTOS:
-                shown.append((answer.entry.path, tile(answer.entry, answer.result), answer.result))
+                shown.append((answer.entry.path, answer.result))
                 if len(shown) == pictures.SHEET_PHOTOS:
                     report.note(f"{sheet}: a sheet holds only the first {len(shown)} photos")
         if sheet and shown:
@@ -114,7 +109,7 @@ def command(
 def _answers(
     model: Model, stages: tuple[str, ...], strictness: float, folder: Path | None, keep: bool, entries: list[Entry]
 ) -> list[Answer]:
-    from hqrecog.cli.answers import answers
+    from hqrecog.api import answers
     from hqrecog.io.images import encode_png
     from hqrecog.io.paths import mirrored
 
@@ -122,9 +117,7 @@ def _answers(
     for entry, result in answers(model, stages, strictness, entries):
         record: dict[str, Any] = {"path": entry.path, "box": entry.box}
         if isinstance(result, str):
-            found.append(
-                Answer(entry, record | dict.fromkeys(FIELDS) | {"error": result, "stages": []}, [], None, False)
-            )
+            found.append(Answer(entry, record | dict.fromkeys(FIELDS) | {"error": result, "stages": []}, []))
             continue
         record |= {field: getattr(result, field) for field in FIELDS} | {"error": None, "stages": []}
         images = result.masks() if folder else {}

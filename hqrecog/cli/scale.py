@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from hqrecog.cli.options import format_option
+from hqrecog.cli.options import alpha_option, file_argument, format_option, plot_option, seed_option
 from hqrecog.cli.output import columns, emit, json_line, say
-from hqrecog.cli.statistics import about, alpha_option, file_argument, plot_option, seed_option
+from hqrecog.core.errors import about
 
 FIELDS = ("sigma", "sigma_y", "sigma_z", "alpha", "inlier_fraction", "count")
 

@@ -3,6 +3,7 @@
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -29,15 +30,7 @@ def _size(text: str) -> tuple[int, int]:
 @click.option("--energy", type=float, metavar="F", help="The share of each family's variance to keep.  [default: 0.99]")
 @click.option("--components", type=int, metavar="N", help="Or the number of eigenvectors to keep.")
 @click.option("--paper", is_flag=True, help="The paper's model: one triangular eigenspace, no alignment or lighting.")
-def command(
-    folder: Path,
-    output: Path,
-    mask: str | None,
-    size: tuple[int, int] | None,
-    energy: float | None,
-    components: int | None,
-    paper: bool,
-) -> None:
+def command(folder: Path, output: Path, **settings: Any) -> None:
     """Build a model from a folder of drawings.
 
     An image's name is its label. In a subfolder, the folder is the label and the name is the view.
@@ -47,7 +40,7 @@ def command(
       hqrecog train sample_data/signs
     """
     try:
-        check_settings(size, energy, components)
+        check_settings(settings["size"], settings["energy"], settings["components"])
     except InputError as error:
         raise click.UsageError(str(error)) from None
     from hqrecog.api import save, train, twins
@@ -59,7 +52,7 @@ def command(
         say(f"Error: {error}")
         skipped.add(label)
 
-    model = train(folder, mask=mask, size=size, energy=energy, components=components, paper=paper, skip=skip)
+    model = train(folder, skip=skip, **settings)
     if lost := sorted(skipped & earlier - set(model.labels)):
         raise InputError(f"{output}: was not replaced, since the new model would lack {', '.join(lost)}")
     save(model, output)

@@ -22,6 +22,17 @@ def check_settings(shape: tuple[int, int] | None, energy: float | None, componen
         raise InputError(f"the number of components must be from 1 to {MAX_COMPONENTS}")
 
 
+def check_counts(images: int, labels: int) -> None:
+    if images > MAX_IMAGES or labels > MAX_LABELS:
+        raise InputError(f"there are more than {MAX_IMAGES:,} images or {MAX_LABELS:,} labels, which is the limit")
+
+
+def check_bytes(count: int) -> None:
+    if count > MAX_MODEL_BYTES:
+        size = f"{count / 2**30:.1f} GiB, past the limit of {MAX_MODEL_BYTES >> 30} GiB"
+        raise InputError(f"the model would take {size}; use a smaller --size or fewer images")
+
+
 def check_strictness(strictness: float) -> float:
     if not 0 <= strictness <= 1:
         raise InputError("the strictness must be from 0 to 1")

@@ -29,6 +29,10 @@ class Entry:
     origin: str  # such as "boxes.csv row 7", counting data rows from 1
     error: str | None = None  # the cause alone
 
+    def failure(self, cause: object) -> str:
+        """A failed input's message, naming the table's row if it came from one."""
+        return f"{self.origin}: {cause}" if self.origin else str(cause)
+
 
 def read_boxes(path: Path, note: Note) -> Iterator[Entry]:
     """The table's rows, one by one. A fault in its header is raised at once; `note` is told what was skipped."""

@@ -4,16 +4,18 @@ import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from hqrecog.core.eigenspace import Eigenspace
+from hqrecog.core.catalogue.model import Model
 from hqrecog.core.errors import InputError
-from hqrecog.core.limits import MAX_IMAGES, MAX_MODEL_BYTES, check_settings
-from hqrecog.core.model import Model
+from hqrecog.core.hq.eigenspace import Eigenspace
+from hqrecog.core.limits import MAX_IMAGES, MAX_MODEL_BYTES, MAX_SIZE, MIN_SIZE
+from hqrecog.core.profile import DRAWINGS, PAPER, PHOTOS
 from hqrecog.io.files import write_atomically
 
 FORMAT, VERSION = "hqrecog-model", 1
@@ -26,7 +28,7 @@ def save_model(model: Model, path: Path) -> None:
     content = io.BytesIO()
     with h5py.File(content, "w", libver=("v108", "v110")) as file:  # these layouts have checksums on their metadata
         file.attrs.update(format=np.bytes_(FORMAT), version=VERSION)
-        file.attrs.update(paper=int(model.paper), photographic=int(model.photographic), softness=model.softness)
+        file.attrs.update({name: int(flag) for name, flag in flags(model).items()}, softness=model.profile.softness)
         _put(file, labels=_encoded(model.labels), views=_encoded(model.views), images=model.images)
         _put(file, coverage=model.coverage, frames=model.frames, aspects=model.aspects)
         for number, family in enumerate(model.families):
@@ -34,6 +36,11 @@ def save_model(model: Model, path: Path) -> None:
             group.attrs["energy"] = family.energy
             _put(group, mask=family.mask.astype(np.uint8), mean=family.mean, basis=family.basis, members=family.members)
     write_atomically(path.resolve() if path.is_symlink() else path, content.getvalue(), durable=True)
+
+
+def flags(model: Model) -> dict[str, bool]:
+    """The model's profile, as the file and `info` give it."""
+    return {"paper": model.profile.name == PAPER.name, "photographic": model.profile.name == PHOTOS.name}
 
 
 def labels_at(path: Path) -> set[str]:
@@ -52,9 +59,7 @@ def load_model(path: Path) -> Model:
         raise InputError(f"{path}: there is no such model; make one with `hqrecog train DIR`, or name one with -m")
     with _opened(path) as file:
         if (version := int(file.attrs["version"])) > VERSION:
-            raise InputError(
-                f"{path}: is a model of format {version}, newer than this hqrecog reads ({VERSION}); upgrade"
-            )
+            raise InputError(f"{path}: has format {version}, newer than this hqrecog reads ({VERSION}); upgrade")
         sizes: list[int] = []
         file.visititems(lambda _, item: sizes.append(_bytes(item)))
         if sum(sizes) > MAX_MODEL_BYTES + (1 << 26):  # training counts only the large arrays
@@ -86,10 +91,7 @@ def _read(file: h5py.File) -> Model:
     images = _get(file, "images", "B", None, None, None, None)
     count, channels, *shape = images.shape
     _require(0 < count <= MAX_IMAGES and channels in (1, 3))
-    try:
-        check_settings((shape[0], shape[1]), None, None)
-    except InputError as error:
-        raise ValueError from error
+    _require(MIN_SIZE <= min(shape) <= max(shape) <= MAX_SIZE)
     families = []
     for number in range(len(file["families"])):
         group = file[f"families/{number}"]
@@ -105,8 +107,8 @@ def _read(file: h5py.File) -> Model:
     coverage = _get(file, "coverage", "B", count, *shape)
     softness = float(file.attrs["softness"])
     _require(file.attrs["version"] == VERSION and 0 <= softness <= max(shape))
-    paper, photographic = bool(file.attrs["paper"]), bool(file.attrs["photographic"])
-    return Model(labels, views, images, coverage, frames, aspects, tuple(families), paper, photographic, softness)
+    profile = PAPER if file.attrs["paper"] else PHOTOS if file.attrs["photographic"] else DRAWINGS
+    return Model(labels, views, images, coverage, frames, aspects, tuple(families), replace(profile, softness=softness))
 
 
 def _require(condition: object) -> None:

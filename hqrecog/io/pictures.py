@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from hqrecog.core.arrays import Floats, Pixels
-from hqrecog.core.detection import Detection
-from hqrecog.core.eigenspace import unmasked
+from hqrecog.core.arrays import Box, Floats, Pixels
+from hqrecog.core.catalogue.model import Model
+from hqrecog.core.detect.detection import Detection
 from hqrecog.core.errors import InputError
-from hqrecog.core.model import Model
-from hqrecog.core.resample import Box, cut, opaque, resize, whole, with_channels
-from hqrecog.core.results import UNUSED, Recognition, in_photo
+from hqrecog.core.hq.eigenspace import unmasked
+from hqrecog.core.imaging.resample import cut, opaque, resize, whole, with_channels
+from hqrecog.core.recognize.results import UNUSED, Recognition, in_photo
 from hqrecog.io.files import write_atomically
-from hqrecog.io.images import PNG_EFFORT
+from hqrecog.io.images import PNG_EFFORT, read_image
 from hqrecog.io.text import printable
 
 TILE, GAP, FONT, LINE = 112, 8, 14, 17  # pixels
@@ -42,9 +42,12 @@ def check_sheet(path: Path) -> None:
             raise InputError(f"{path}: exists and is not an earlier sheet, so it was not replaced")
 
 
-def thumbnail(pixels: Pixels, box: Box) -> Floats:
-    """The box as a tile, brightened if it is dark."""
-    tile = opaque(cut(pixels, box, (TILE, TILE)), 1.0)
+def _thumbnail(path: str, box: Box) -> Floats:
+    """The box as a tile, brightened if it is dark. The photo is read again, since few end up on a sheet."""
+    try:
+        tile = opaque(cut(read_image(path), box, (TILE, TILE)), 1.0)
+    except InputError:  # it came through a pipe, or has gone since
+        return np.ones((1, 1, 1), np.float32)
     return np.asarray(tile / max(float(np.percentile(tile, 99)), 0.1), np.float32)
 
 
@@ -57,12 +60,12 @@ def _stretched(vectors: Floats) -> Floats:
     return np.asarray((vectors - vectors.min()) / (np.ptp(vectors) + 1e-9))
 
 
-def recognition_sheet(path: Path, model: Model, results: Sequence[tuple[str, Floats, Recognition]]) -> None:
+def recognition_sheet(path: Path, model: Model, results: Sequence[tuple[str, Recognition]]) -> None:
     """The paper's Figure 2: each photo and, for each stage, the reconstruction, the mask and the recognised image."""
     blocks = []
-    for name, photo, result in results:
+    for name, result in results:
         answer = result.label or f"unknown: {result.reason}"
-        panels = [Panel([photo], f"{Path(name).name}\n{answer}")]
+        panels = [Panel([_thumbnail(name, result.box)], f"{Path(name).name}\n{answer}")]
         for stage in result.stages:
             overlay, contrast = stage.overlay, "-" if stage.contrast is None else f"{stage.contrast:.0f}"
             (fitted,) = in_photo([(overlay, _stretched(overlay.fitted))], 1.0, result.box, (TILE, TILE))
@@ -75,14 +78,15 @@ def recognition_sheet(path: Path, model: Model, results: Sequence[tuple[str, Flo
     _write(path, title, list(zip(*blocks, strict=True)) if few and len(blocks) > 1 else blocks)
 
 
-def mistakes_sheet(path: Path, model: Model, mistakes: Sequence[tuple[str, Floats, str, Recognition]]) -> None:
+def mistakes_sheet(path: Path, model: Model, mistakes: Sequence[tuple[str, str, Recognition]]) -> None:
     """Each photo beside its true label's image and the chosen one."""
+    where = model.labels.index
     panels = [
         Panel(
-            [photo, _drawing(model, model.labels.index(truth)), _drawing(model, result.stages[-1].image)],
+            [_thumbnail(name, result.box), *(_drawing(model, at) for at in (where(truth), result.stages[-1].image))],
             f"{truth} taken for {result.best}\n{result.reason or 'accepted'}: {Path(name).name}",
         )
-        for name, photo, truth, result in mistakes
+        for name, truth, result in mistakes
     ]
     title = "The surest mistakes: the photo, the right image and the chosen one" if panels else "No mistakes"
     _write(path, title, [panels[start : start + 4] for start in range(0, len(panels), 4)])
@@ -95,16 +99,10 @@ def model_sheet(path: Path, model: Model) -> None:
         vector = model.vectors(space.members[:1], space.mask)
         rebuilt = space.mean + np.tensordot(space.project(vector)[0][0], space.basis, 1)
         mean, *pair = (unmasked(_stretched(each), space.mask, 1.0) for each in (space.mean, vector[0], rebuilt))
-        axes = [
-            unmasked(0.5 + axis / (2 * np.abs(axis).max()), space.mask, 1.0) for axis in space.basis[:SHEET_COMPONENTS]
-        ]
-        rows.append(
-            [
-                Panel([mean], f"family {number}\nmean"),
-                Panel(pair, f"{model.labels[space.members[0]]}\nand its reconstruction"),
-            ]
-        )
-        rows[-1] += [Panel([axis], f"eigenimage {index}") for index, axis in enumerate(axes, 1)]
+        axes = (0.5 + axis / (2 * np.abs(axis).max()) for axis in space.basis[:SHEET_COMPONENTS])
+        label = model.labels[space.members[0]]
+        rows.append([Panel([mean], f"family {number}\nmean"), Panel(pair, f"{label}\nand its reconstruction")])
+        rows[-1] += [Panel([unmasked(axis, space.mask, 1.0)], f"eigenimage {n}") for n, axis in enumerate(axes, 1)]
     _write(path, f"{len(rows)} of {len(model.families)} families", rows)
 
 
@@ -161,12 +159,6 @@ def scene_with_boxes(pixels: Pixels, found: Sequence[Detection]) -> bytes:
         label = _legible(each.label)
         left, width = each.box[2] + 3 * pen, font.getlength(label)
         x = left if left + width <= scene.width else max(each.box[0] - 3 * pen - width, 0)
-        draw.text(
-            (x, min(each.box[1], scene.height - 1.3 * size)),
-            label,
-            "white",
-            font,
-            stroke_width=pen,
-            stroke_fill="black",
-        )
+        y = min(each.box[1], scene.height - 1.3 * size)
+        draw.text((x, y), label, "white", font, stroke_width=pen, stroke_fill="black")
     return _png(scene, PNG_EFFORT)

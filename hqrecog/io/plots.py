@@ -10,11 +10,11 @@ import numpy as np
 
 from hqrecog.core.arrays import Floats
 from hqrecog.core.errors import InputError
-from hqrecog.core.law import Law
-from hqrecog.core.regression import Fit
-from hqrecog.core.rounding import grid_step
-from hqrecog.core.sampling import INLIER_BAND
-from hqrecog.core.scale import Scale
+from hqrecog.core.scale.estimate import Scale
+from hqrecog.core.scale.law import Law
+from hqrecog.core.scale.regression import Fit
+from hqrecog.core.scale.rounding import grid_step
+from hqrecog.core.scale.sampling import INLIER_BAND
 from hqrecog.io.files import write_atomically
 from hqrecog.io.text import printable
 

@@ -1,0 +1,1 @@
+"""The model, and how images become one."""

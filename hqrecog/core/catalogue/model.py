@@ -1,0 +1,72 @@
+"""What training makes and a model file holds."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.hq.eigenspace import MAX_SAMPLES, Eigenspace, evenly, fit_eigenspace, masked, normalise
+from hqrecog.core.imaging.resample import blur, with_channels
+from hqrecog.core.profile import Profile
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The training images at the working size, and the eigenspaces of their families."""
+
+    labels: tuple[str, ...]  # one for each image
+    views: tuple[str, ...]  # "" where a label is a single drawing
+    images: NDArray[np.uint8]  # (count, channels, height, width)
+    coverage: NDArray[np.uint8]  # (count, height, width): 255 on the object, 0 off it
+    frames: Floats  # (count, 4): the part of its file that each image shows, in shares of the width and height
+    aspects: Floats  # (count,): width over height before stretching to the working size
+    families: tuple[Eigenspace, ...]
+    profile: Profile
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.images.shape[2], self.images.shape[3]
+
+    @property
+    def channels(self) -> int:
+        return int(self.images.shape[1])
+
+    @cached_property
+    def label_of(self) -> Ints:
+        """A number for each image's label."""
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(label, len(numbers)) for label in self.labels])
+
+    @cached_property
+    def family_of(self) -> Ints:
+        numbers = np.zeros(len(self.labels), int)
+        for number, family in enumerate(self.families):
+            numbers[family.members] = number
+        return numbers
+
+    @cached_property
+    def rival_of(self) -> Ints:
+        """Images with different numbers are rivals: those of other labels or, with only one label, all."""
+        return self.label_of if self.label_of.max() else np.arange(len(self.labels))
+
+    def floats(self, index: Ints) -> Floats:
+        return self.images[index] / np.float32(255)
+
+    def appearance(self, index: Ints) -> Floats:
+        """Images as they are compared with a photo's pixels."""
+        return blur(self.floats(index), self.profile.softness)
+
+    def vectors(self, index: Ints, mask: Flags) -> Floats:
+        """Images as normalised vectors (k, channels, pixels) under `mask`."""
+        return normalise(masked(self.appearance(index), mask))[0]
+
+    def eigenspace(self, members: Ints, mask: Flags, energy: float, most: int) -> Eigenspace:
+        return fit_eigenspace(self.vectors(evenly(members, MAX_SAMPLES), mask), mask, members, energy, most)
+
+    def in_grey(self) -> "Model":
+        """The model that a grey photo is compared with."""
+        images = np.stack([with_channels(image.astype(np.float32), 1).round() for image in self.images])
+        grey = replace(self, images=images.astype(np.uint8))
+        return replace(grey, families=tuple(grey.eigenspace(f.members, f.mask, 1, len(f.basis)) for f in self.families))

@@ -1,0 +1,76 @@
+"""A model's images as edge fields on one grid."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from hqrecog.core.arrays import Floats, Ints
+from hqrecog.core.catalogue.model import Model
+from hqrecog.core.imaging.correlation import Bank, normalised
+from hqrecog.core.imaging.edges import NEIGHBOURHOOD, edge_field, faint_edge, opponent
+from hqrecog.core.imaging.resample import blur, resize, whole
+
+COARSE, FINE = 24, 40  # sides of the two grids: the first has a wide basin, the second reads small details
+SOFTNESS = {COARSE: 0.6, FINE: 1.0}  # pixels of blur on a drawing, to look like a typical photo
+DRAWN_FAINT = 2  # a drawing has no noise to set its faint edges by, so their bar is raised
+RIM = 0.88  # blurred coverage at which an edge counts half: the outline itself depends on the background
+SLIDE = 7 / 24  # of the side: how far a drawing is slid along itself to find its autocorrelation
+
+
+class Templates:
+    def __init__(self, model: Model, side: int) -> None:
+        self.model, self.side, self.shape = model, side, (side, side)
+        self.softness = SOFTNESS[side] * model.profile.edge_softness
+        self.autocorrelation = lru_cache(None)(self._autocorrelation)
+
+    def drawings(self, index: Ints) -> Floats:
+        images = self.model.floats(index)
+        return opponent(resize(images, whole(images), self.shape))
+
+    def coverage(self, index: Ints) -> Floats:
+        coverage = self.model.coverage[index] / np.float32(255)
+        return resize(coverage, whole(coverage), self.shape)
+
+    def soften(self, drawings: Floats, times: float = 1.0) -> Floats:
+        return blur(drawings, times * self.softness)
+
+    def field(self, images: Floats, faint: Floats) -> Floats:
+        return edge_field(images, faint, NEIGHBOURHOOD * self.side)
+
+    def clean_fields(self, images: Floats) -> Floats:
+        """The fields (k, 2 × channels, pixels) of opponent images on this grid, treated as drawings are."""
+        soft = self.soften(images)
+        return self.field(soft, DRAWN_FAINT * faint_edge(soft)).reshape(len(images), -1, self.side**2)
+
+    def fields(self, index: Ints) -> Floats:
+        return self.clean_fields(self.drawings(index))
+
+    def inside(self, index: Ints) -> Floats:
+        """Weights (k, pixels) that keep to the object."""
+        padded = np.pad(self.coverage(index), ((0, 0), (2, 2), (2, 2)))
+        depth = blur(padded, self.side / FINE)[:, 2:-1, 2:-1]
+        depth = (depth[:, :-1, :-1] + depth[:, 1:, 1:] + depth[:, 1:, :-1] + depth[:, :-1, 1:]) / 4
+        rim = np.minimum(RIM, depth.max(axis=(1, 2), keepdims=True) - 0.1)
+        inside: Floats = np.square(np.clip((depth - rim) * 4 + 0.5, 0, 1))
+        inside[:, -1] = inside[..., -1] = 0
+        return inside.reshape(len(index), -1)
+
+    @cached_property
+    def bank(self) -> Bank:
+        count = len(self.model.labels)
+        templates = np.empty((count, 2 * self.model.channels * self.side**2), np.float32)
+        inside = np.empty((count, self.side**2), np.float32)
+        for index in np.array_split(np.arange(count), count // 64 + 1):
+            fields, inside[index] = self.fields(index), self.inside(index)
+            weighted = fields * inside[index, None]
+            energy = np.einsum("kcn,kcn->k", weighted, fields)[:, None]
+            templates[index] = normalised(weighted.reshape(len(index), -1), energy)
+        return Bank(templates, inside)
+
+    def _autocorrelation(self, image: int) -> float:
+        """An image's best correlation with itself slid aside: high for stripes, of which the world is full."""
+        index = np.array([image])
+        field = (self.fields(index) * np.sqrt(self.inside(index))).reshape(-1, *self.shape)
+        shifts = SLIDE * self.side * np.exp(1j * np.linspace(0, np.pi, 12, endpoint=False))
+        products = [np.vdot(field, np.roll(field, (round(z.imag), round(z.real)), axis=(1, 2))) for z in shifts]
+        return float(np.max(products) / (np.vdot(field, field) + 1e-9))

@@ -1,0 +1,109 @@
+"""Finds known objects in a scene: cheap proposals, judged by the recogniser, with overlaps merged."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from hqrecog.core.arrays import Floats, Ints, Pixels
+from hqrecog.core.detect.proposals import Proposer
+from hqrecog.core.detect.screening import screen
+from hqrecog.core.imaging.resample import cut, grid, opaque
+from hqrecog.core.limits import MIN_SIDE
+from hqrecog.core.profile import STRICTNESS
+from hqrecog.core.recognize.decision import weighed
+from hqrecog.core.recognize.pipeline import BATCH, Recognizer
+from hqrecog.core.recognize.results import Recognition
+from hqrecog.core.register.photo import Photo, is_grey, prepare
+
+SCREENED, SCREENED_A_MEGAPIXEL = 80, 30  # proposals that are aligned roughly; more finds dimmer objects, slowly
+SIZE_BONUS = 0.06  # correlation for each e-fold of size: there are far fewer large places to match by chance
+USUAL_SIZE, MOST_BONUS = 32, 0.02  # the pixels across that earn none; and the most that counts toward the stages
+SAME_PLACE = 0.55  # intersection over union from which two proposals would align to the same thing
+STRONG = 0.62  # proposals that correlate this well are all looked at, however many
+MAX_PROPOSALS = 3000  # the best are kept; merging them takes quadratic time
+PROMISING, PROMISE_RANGE = 0.575, 0.3  # what earns the full stages, and how far strictness moves that
+LENIENCE = 2  # lowers the strictness of the stages, as a power: screening has already ruled out background
+PART_OF = 0.6  # the share of a box inside a better one from which it is the same object, or a part of it
+SMALLEST = 16  # pixels across; alignment can shrink a proposal onto a speck
+
+
+@dataclass(frozen=True)
+class Detection:
+    box: tuple[int, int, int, int]  # x1, y1, x2, y2, with x2 and y2 exclusive
+    label: str
+    recognition: Recognition
+
+
+def _sides(boxes: Floats) -> Floats:
+    return boxes[:, 2:] - boxes[:, :2]
+
+
+def _unrivalled(boxes: Floats, scores: Floats, limit: float, *, of_smaller: bool) -> Ints:
+    """The boxes, best first, that overlap no better one by `limit` of their union or of the smaller."""
+    areas = _sides(boxes).prod(axis=1)
+    waiting, kept = np.argsort(-scores, kind="stable")[:MAX_PROPOSALS], []
+    while len(waiting):
+        best, waiting = waiting[0], waiting[1:]
+        kept.append(best)
+        sides = np.minimum(boxes[waiting, 2:], boxes[best, 2:]) - np.maximum(boxes[waiting, :2], boxes[best, :2])
+        shared = sides.clip(0).prod(axis=1)
+        total = np.minimum(areas[waiting], areas[best]) if of_smaller else areas[waiting] + areas[best] - shared
+        waiting = waiting[shared < limit * total]
+    return np.array(kept, int)
+
+
+def _size_bonus(boxes: Floats) -> Floats:
+    return np.asarray(SIZE_BONUS * np.log(np.sqrt(_sides(boxes).prod(axis=1)) / USUAL_SIZE + 1e-9))
+
+
+@lru_cache(2)
+def _proposer(recognizer: Recognizer) -> Proposer:
+    return Proposer(recognizer.placer.grid)
+
+
+def detect(recognizer: Recognizer, pixels: Pixels, strictness: float, threads: int = 1) -> list[Detection]:
+    """The objects found, from top to bottom."""
+    if is_grey(opaque(cut(pixels, (0, 0, pixels.shape[1], pixels.shape[0]), (96, 96)))):
+        recognizer = recognizer.for_channels(1)
+    boxes, scores = _proposer(recognizer).propose(pixels, threads)
+    distinct = _unrivalled(boxes, scores + _size_bonus(boxes), SAME_PLACE, of_smaller=False)
+    most = round(SCREENED + SCREENED_A_MEGAPIXEL * pixels.shape[0] * pixels.shape[1] / 1e6)
+    boxes = boxes[distinct[: max(most, np.count_nonzero(scores[distinct] >= STRONG))]]
+    screened = [screen(recognizer.placer, photos) for photos in _photos(recognizer, pixels, boxes)]
+    if not screened:
+        return []
+    boxes = np.concatenate([each for each, _ in screened])
+    promise = np.concatenate([weighed(recognizer.calibration["detection"]["promise"], cues) for _, cues in screened])
+    kept = promise + np.minimum(_size_bonus(boxes), MOST_BONUS) >= PROMISING + PROMISE_RANGE * (strictness - STRICTNESS)
+    boxes = boxes[kept][_unrivalled(boxes[kept], promise[kept], SAME_PLACE, of_smaller=False)]
+    found = [
+        Detection(_tight_box(recognizer, result, pixels), result.label, result)
+        for photos in _photos(recognizer, pixels, boxes)
+        for result in recognizer.recognize(photos, None, strictness**LENIENCE)
+        if result.label is not None
+    ]
+    boxes = np.array([each.box for each in found], float).reshape(-1, 4)
+    large = np.flatnonzero((_sides(boxes).max(axis=1) >= SMALLEST) & (_sides(boxes).min(axis=1) >= MIN_SIDE))
+    nearness = -np.array([found[index].recognition.d1 for index in large])
+    apart = large[_unrivalled(boxes[large], nearness, PART_OF, of_smaller=True)]
+    return sorted((found[index] for index in apart), key=lambda each: each.box[1::-1])
+
+
+def _photos(recognizer: Recognizer, pixels: Pixels, boxes: Floats) -> Iterator[list[Photo]]:
+    usable = boxes[_sides(boxes.clip(0, pixels.shape[1::-1] * 2)).min(axis=1) >= MIN_SIDE].tolist()
+    for start in range(0, len(usable), BATCH):
+        photos = (prepare(pixels, tuple(box), max(recognizer.model.shape)) for box in usable[start : start + BATCH])
+        yield [photo.with_channels(recognizer.model.channels) for photo in photos]
+
+
+def _tight_box(recognizer: Recognizer, result: Recognition, pixels: Pixels) -> tuple[int, int, int, int]:
+    """The tight box of the recognised image where it lies in the scene."""
+    stage, model = result.stages[-1], recognizer.model
+    coverage = model.coverage[stage.image].ravel()
+    points = stage.overlay.to_photo.matrix[:2] @ grid(model.shape)[:, coverage > coverage.max() // 2]
+    half = np.abs(stage.overlay.to_photo.matrix[:2, :2]) @ (1 / np.array(model.shape[::-1]))
+    corners = np.concatenate([points.min(axis=1) - half, points.max(axis=1) + half])
+    x1, y1, x2, y2 = corners.round().clip(0, pixels.shape[1::-1] * 2).astype(int).tolist()
+    return x1, y1, x2, y2

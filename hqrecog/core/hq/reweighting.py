@@ -1,0 +1,88 @@
+"""The half-quadratic loop (equations 5 and 9), for a batch of images that share one linear model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.hq.penalties import HS, Penalty
+from hqrecog.core.linear import Design, squared_norms
+
+TOLERANCE = 1e-3  # of a coefficient, and of σ relative to itself; smaller costs iterations and changes no label
+# Reweighting undershoots, so steps are lengthened. Below 2 they still lower the energy, and reach the same minimum.
+RELAXATION, SCALE_RELAXATION = 1.3, 1.5
+MAX_ITERATIONS = 200
+OUTLIER = 2.5  # in RMS residuals of the inliers
+CACHE_FLOATS = 1 << 20  # image values reweighted at once: enough for fast matrix products, few enough for the cache
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Where a stage left a batch."""
+
+    coefficients: Floats  # (batch, p)
+    sigma: Floats  # (batch,) the stage's own scale
+    squares: Floats  # (batch, pixels) squared residual norms, equation 10
+    iterations: Ints
+    converged: Flags
+
+
+def least_squares(design: Design, values: Floats, floor: Floats, weights: Floats | None = None) -> Fit:
+    """Stage Q, in closed form. σ is the RMS residual, at least `floor` (batch,)."""
+    count = len(values)
+    weights = np.ones((count, design.pixels), np.float32) if weights is None else weights
+    coefficients = design.step(values.copy(), weights, np.zeros((count, design.count), np.float32))
+    squares = squared_norms(design.residuals(values, coefficients))
+    sigma = np.maximum(np.sqrt((weights * squares).sum(axis=1) / weights.sum(axis=1)), floor)
+    return Fit(coefficients, sigma, squares, np.ones(count, int), np.ones(count, bool))
+
+
+def reweight(
+    design: Design,
+    values: Floats,
+    penalty: Penalty,
+    coefficients: Floats,
+    sigma: Floats,
+    floor: Floats,
+    *,
+    a: float | None = None,
+    prior: Floats | None = None,
+    tolerance: float = TOLERANCE,
+    limit: int = MAX_ITERATIONS,
+) -> Fit:
+    """Minimise Σ ρ(ε/σ) for `values` (batch, channels, pixels), from the given coefficients and σ.
+
+    σ stays fixed (equation 5) unless Huber's `a` is given, for HS: then it is estimated too (equation 9), and kept
+    above `floor`. `prior` (batch, pixels), of mean 1, multiplies each pixel's penalty.
+    Each image stops by itself, so its result does not depend on the batch.
+    """
+    assert a is None or penalty is HS, "equation 8 is written for HS, where χ = 2 - 2b"
+    coefficients, sigma = coefficients.astype(np.float32), sigma.astype(np.float32)
+    iterations, converged = np.zeros(len(values), int), np.zeros(len(values), bool)
+    width, final = max(1, CACHE_FLOATS // values[0].size), np.empty((len(values), design.pixels), np.float32)
+    for part in np.array_split(np.arange(len(values)), -(-len(values) // width)):
+        active, given = part, values[part[0] : part[-1] + 1]
+        while True:
+            current, scale = coefficients[active], sigma[active]
+            residuals = design.residuals(given, current)
+            squares = squared_norms(residuals)
+            if (done := converged[active] | (iterations[active] >= limit)).any():
+                final[active[done]] = squares[done]
+                if done.all():
+                    break
+                active, given, current, scale = active[~done], given[~done], current[~done], scale[~done]
+                residuals, squares = residuals[~done], squares[~done]
+            squares *= scale[:, None] ** -2
+            weights = penalty.weight(squares)
+            if prior is not None:
+                weights *= prior[active]
+            change = design.step(residuals, weights, current)
+            coefficients[active] += RELAXATION * change
+            moved = np.abs(change).max(axis=1, initial=0)
+            if a is not None:
+                chi = np.maximum(2 - 2 * weights.mean(axis=1), 0)
+                sigma[active] = np.maximum(scale * (chi / a) ** (SCALE_RELAXATION / 2), floor[active])
+                moved = np.maximum(moved, np.abs(sigma[active] / scale - 1))
+            iterations[active] += 1
+            converged[active] = moved <= tolerance
+    return Fit(coefficients, sigma, final, iterations, converged)

@@ -1,0 +1,1 @@
+"""Resampling, poses, edge fields, correlation and lighting."""

@@ -1,0 +1,169 @@
+"""Cutting, warping and blurring. Images here are planar float32: (..., channels, height, width), from 0 to 1."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from hqrecog.core.arrays import Box, Floats, Ints, Pixels
+from hqrecog.core.imaging.pose import Pose
+
+GROUND = 0.4  # the grey put behind transparent pixels: a typical scene, darker than a white rim
+SAMPLES = 8  # source pixels read for each one made, along an axis; more is slower and no less aliased to the eye
+MARGIN = 0.3  # of a window, added on each side of its patch so that poses have room
+LENS_BLUR = 0.8  # of a typical photo, in its own pixels
+KEPT_MATRIX = 1 << 13  # floats in a resampling matrix that is worth keeping
+EVERYTHING = np.array([0.0, 0, 1, 1])  # a whole frame, in shares of its width and height
+LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)  # how cameras and editors make grey
+
+
+def _cubic(length: int, start: float, stop: float, count: int) -> Floats:
+    """The (count, length) matrix that resamples a stretch of an axis. Beyond the ends, the end pixels repeat."""
+    step = (stop - start) / count
+    centres = np.minimum(np.maximum(start - 0.5 + step * np.arange(0.5, count), 0), length - 1)
+    width = min(max(step, 1), length)
+    # Only the pixels within reach get a weight, which keeps large images cheap.
+    taps = np.floor(centres - 2 * width).astype(int)[:, None] + np.arange(1, int(4 * width) + 2)
+    x = np.minimum(np.abs(taps - centres[:, None]) / width, 2)
+    kernel = np.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2)
+    kernel[(taps < 0) | (taps >= length)] = 0
+    matrix = np.zeros((count, length + 2), np.float32)
+    matrix[np.arange(count)[:, None], np.minimum(np.maximum(taps, -1), length)] = kernel / kernel.sum(axis=1)[:, None]
+    return matrix[:, :length]
+
+
+_kept_cubic = lru_cache(1024)(_cubic)
+
+
+def _resampling(length: int, start: float, stop: float, count: int) -> Floats:
+    """Small matrices take longer to make than to use, and boxes of whole pixels make them recur."""
+    return (_kept_cubic if length * count <= KEPT_MATRIX else _cubic)(length, start, stop, count)
+
+
+def resize(images: Floats, box: Box, shape: tuple[int, int]) -> Floats:
+    """The part of `images` within `box`, at `shape` (height, width). Whole pixels at their own size are copied."""
+    x1, y1, x2, y2 = map(float, box)
+    down, across = _resampling(images.shape[-2], y1, y2, shape[0]), _resampling(images.shape[-1], x1, x2, shape[1])
+    return down @ images @ across.T
+
+
+def whole(images: Floats) -> Box:
+    """The box of a planar image's whole frame."""
+    return (0, 0, images.shape[-1], images.shape[-2])
+
+
+def planar(pixels: Pixels) -> Floats:
+    """Pixels as planar floats. Any alpha stays last, and the colours are multiplied by it."""
+    image = np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32)
+    image /= np.iinfo(pixels.dtype).max
+    if len(image) % 2 == 0:
+        image[:-1] *= image[-1]
+    return image
+
+
+def cut(pixels: Pixels, box: Box, shape: tuple[int, int]) -> Floats:
+    """`resize(planar(pixels), box, shape)`, reading no more of a large image than that needs."""
+    spans, inner = [], []
+    for start, stop, count, length in zip(box[1::-1], box[:1:-1], shape, pixels.shape, strict=False):
+        step = (stop - start) / count
+        stride = max(1, int(step / SAMPLES))
+        first = min(max(int(start - 2 * step - 2), 0), length - 1)
+        spans.append(slice(first, max(int(stop + 2 * step + 3), first + 1), stride))
+        inner.append([(edge - first - 0.5) / stride + 0.5 for edge in (start, stop)])
+    (y1, y2), (x1, x2) = inner
+    return resize(planar(pixels[spans[0], spans[1]]), (x1, y1, x2, y2), shape)
+
+
+def opaque(image: Floats, ground: float = GROUND) -> Floats:
+    """A planar image with any transparency filled in."""
+    return image if len(image) % 2 else image[:-1] + ground * (1 - image[-1])
+
+
+def with_channels(images: Floats, channels: int) -> Floats:
+    """Opaque images as grey (1) or colour (3)."""
+    if images.shape[-3] == channels:
+        return images
+    return mix(LUMA, images) if channels == 1 else images.repeat(3, axis=-3)
+
+
+def mix(matrix: Floats, images: Floats) -> Floats:
+    """New channels as linear combinations of the old."""
+    *batch, channels, height, width = images.shape
+    return (matrix @ images.reshape(*batch, channels, height * width)).reshape(*batch, len(matrix), height, width)
+
+
+def gaussian(length: int, sigma: float, centres: Floats) -> Floats:
+    """The (..., length) weights that sample an axis at `centres` through a Gaussian."""
+    distance = (np.arange(length) - np.clip(centres, 0, length - 1)[..., None]) / sigma
+    kernel = np.exp(-0.5 * distance**2) * (np.abs(distance) < 4)  # exact zeros, as denormal numbers are slow
+    return np.asarray(kernel / kernel.sum(axis=-1, keepdims=True), np.float32)
+
+
+@lru_cache(64)
+def _blurring(length: int, sigma: float) -> Floats:
+    return gaussian(length, sigma, np.arange(length, dtype=float))
+
+
+def blur(images: Floats, sigma: float) -> Floats:
+    """Gaussian blur of the last two axes, by `sigma` pixels. On small images two matrix products beat a filter."""
+    if not sigma:
+        return images
+    height, width = images.shape[-2:]
+    return _blurring(height, sigma) @ (images.reshape(-1, width) @ _blurring(width, sigma).T).reshape(images.shape)
+
+
+@lru_cache(16)
+def grid(shape: tuple[int, int]) -> Floats:
+    """Homogeneous frame coordinates (3, pixels) of the pixel centres."""
+    x, y = np.meshgrid(*((np.arange(count) + 0.5) * 2 / count - 1 for count in shape[::-1]))
+    return np.stack([x.ravel(), y.ravel(), np.ones(x.size)]).astype(np.float32)
+
+
+def warp(
+    images: Floats, index: Ints, poses: Pose, shape: tuple[int, int], span: tuple[float, float] | None = None
+) -> Floats:
+    """Sample `images[index]` bilinearly through k `poses`, giving (k, channels, *shape).
+
+    The window is the central `span` (height, width) pixels of each image, or all of it.
+    """
+    _, channels, height, width = images.shape
+    extent = np.array([[width], [height]], np.float32)
+    rows = poses.matrix.reshape(-1, 3, 3)[:, :2] * (extent if span is None else np.array(span)[::-1, None]) / 2
+    rows[..., 2:] += (extent - 1) / 2
+    points = (rows.astype(np.float32).reshape(-1, 3) @ grid(shape)).reshape(len(rows), 2, -1)
+    np.minimum(np.maximum(points, 0, out=points), extent - 1.001, out=points)
+    corner = np.floor(points)
+    points -= corner
+    first = (corner[:, 1] * width + corner[:, 0]).astype(np.intp)
+    first += (index * images[0].size)[:, None]
+    warped = np.empty((len(rows), channels, first.shape[1]), np.float32)
+    flat = images.ravel()
+    for channel in range(channels):
+        plane = flat[channel * height * width :]
+        top, top_right, low, low_right = (plane[by:].take(first, mode="wrap") for by in (0, 1, width, width + 1))
+        for left, right in ((top, top_right), (low, low_right)):
+            right -= left
+            right *= points[:, 0]
+            left += right
+        low -= top
+        low *= points[:, 1]
+        np.add(top, low, out=warped[:, channel])
+    return warped.reshape(len(rows), channels, *shape)
+
+
+def part(box: Box, shares: Floats) -> Box:
+    """The box whose edges lie at `shares` (x1, y1, x2, y2) of the width and height of `box`."""
+    x1, y1, x2, y2 = box
+    left, top, right, bottom = shares.tolist()
+    return (x1 + left * (x2 - x1), y1 + top * (y2 - y1), x1 + right * (x2 - x1), y1 + bottom * (y2 - y1))
+
+
+def patch(image: Floats, window: Box, shape: tuple[int, int], softness: float = 0.0) -> Floats:
+    """`window` at `shape`, with a whole number of pixels of margin around it.
+
+    A large photo is sharper than a small one; it is blurred until its own and the added blur come to `softness`.
+    """
+    above, beside = (round(MARGIN * count) for count in shape)
+    x, y = beside / shape[1], above / shape[0]
+    cut = resize(image, part(window, np.array([-x, -y, 1 + x, 1 + y])), (shape[0] + 2 * above, shape[1] + 2 * beside))
+    own = LENS_BLUR**2 * shape[0] * shape[1] / abs((window[2] - window[0]) * (window[3] - window[1]) + 1e-9)
+    return blur(cut, round(max(softness**2 - own, 0) ** 0.5, 1))

@@ -1,0 +1,45 @@
+"""The stages, and the settings in which kinds of model differ. No numpy here, so the command line starts quickly."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from hqrecog.core.errors import InputError
+from hqrecog.core.limits import MAX_COMPONENTS
+
+PAPER_STAGES = ("Q", "HS", "HL", "GM")
+STAGES = (*PAPER_STAGES, "RS", "MATCH")
+STRICTNESS = 0.5
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Chosen once, at training. Code reads the setting that it needs, and never asks which profile it has."""
+
+    name: str = "drawings"
+    size: int = 40  # the working size; real photos of a drawing rarely show more
+    mask: str = "auto"
+    energy: float = 0.99  # of a family's variance; the last tenth holds the digits
+    components: int = 40  # a family's most, unless asked for; each costs time in every iteration
+    softness: float = 1.0  # pixels of blur that make a drawing look like a photo of it; more hides fine strokes
+    edge_softness: float = 1.0  # times the usual blur on an image before its edges are taken
+    one_family: bool = False
+    stages: tuple[str, ...] = (*PAPER_STAGES, "MATCH")
+    align: bool = True
+    lighting: bool = True  # whether regressions have columns for light and lens
+    recurring: bool = False  # whether photos repeat the framing and the pixel values of the training images
+
+
+DRAWINGS = Profile()
+PHOTOS = replace(DRAWINGS, name="photos", size=64, softness=0.0, edge_softness=0.6, recurring=True)
+PAPER = Profile("the paper's settings", 76, "triangle", 0.9, MAX_COMPONENTS, 0.0, 1.0, True, PAPER_STAGES, False, False)
+
+
+def parse_stages(stages: str | Iterable[str]) -> tuple[str, ...]:
+    """Stage names from a list or a comma-separated string, in any letter case."""
+    names = tuple(name.upper() for name in (stages.replace(",", " ").split() if isinstance(stages, str) else stages))
+    unknown = [name for name in names if name not in STAGES]
+    if unknown or not names:
+        raise InputError(f"{unknown[0] if unknown else ''!r} is not a stage; the stages are {', '.join(STAGES)}")
+    if len(set(names)) < len(names):
+        raise InputError("a stage can run only once")
+    return names

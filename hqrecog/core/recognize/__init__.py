@@ -1,0 +1,1 @@
+"""Which object it is: the scorers, the decision and its calibration."""

@@ -1,0 +1,93 @@
+"""The robust fit of a photo's pixel values by one training image, with any others that show the same pose."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.catalogue.families import inner_mask
+from hqrecog.core.catalogue.model import Model
+from hqrecog.core.hq.eigenspace import FLAT, contrast, masked, normalise, principal_axes, unmasked
+from hqrecog.core.hq.penalties import GM
+from hqrecog.core.hq.reweighting import OUTLIER, Fit, least_squares, reweight
+from hqrecog.core.imaging.lighting import lit_design
+from hqrecog.core.imaging.resample import blur
+from hqrecog.core.linear import Design
+
+AXES = 8  # dimensions of the variation among images of one pose
+FALLING = (0.4, 0.25)  # σ of successive fits, as shares of the photo's contrast
+NOISE = 1.5  # the inliers' σ over their weighted RMS residual, which the weights make too small
+FIT_TOLERANCE, FIT_LIMIT = 1e-2, 4
+CEILING, POOL = 2.0, 1 / 32  # in a mask, the most that one residual counts, and its reach as a share of the side
+
+
+@dataclass(frozen=True)
+class ColourFit:
+    """A batch fitted by one group of training images."""
+
+    inside: Flags
+    fit: Fit  # σ and squares in image values
+    design: Design
+    norms: Floats  # (batch,): of the photos, before they were normalised
+    gain: Floats  # (batch,): the fitted norm of the training image
+    offsets: Floats  # (batch, channels)
+
+    def misfit(self) -> Floats:
+        """Squared residuals over an outlier's, shared with neighbours: occluders are broad, edge misfits thin."""
+        squares = self.fit.squares / np.square(OUTLIER * self.fit.sigma[:, None])
+        squares = unmasked(np.minimum(squares, CEILING), self.inside)
+        spread = POOL * max(self.inside.shape)
+        return masked(blur(squares, spread) / (blur(self.inside.astype(np.float32), spread) + 1e-6), self.inside)
+
+
+class ColourFitter:
+    def __init__(self, model: Model, same_pose: Callable[[int], tuple[int, ...]]) -> None:
+        self.model, self.same_pose, self._design = model, same_pose, lru_cache(64)(self._make_design)
+
+    def _make_design(self, group: tuple[int, ...]) -> tuple[Design, Flags, int]:
+        """The regression on some images: their mean, its lighting terms and their main differences."""
+        index = np.array(group)
+        inside = inner_mask(self.model.coverage[index].mean(axis=0, dtype=np.float32) / 255)
+        vectors = self.model.vectors(index, inside)
+        mean = vectors.mean(axis=0, keepdims=True)
+        axes = principal_axes((vectors - mean).reshape(len(group), -1), 1, AXES)[0].reshape(-1, *mean.shape[1:])
+        plain, image = self.model.profile.recurring or not self.model.profile.lighting, self.model.appearance(index)
+        return lit_design(axes, 0, mean[0], image.mean(axis=0), inside, offsets_only=plain), inside, len(axes)
+
+    def fit(self, group: tuple[int, ...], samples: Floats, trust: Floats) -> ColourFit:
+        """GM with a falling scale on registered photos, with prior weights `trust` (batch, height, width)."""
+        design, inside, axes = self._design(group)
+        raw, prior = masked(samples, inside), masked(trust, inside) + 1e-6
+        prior /= prior.mean(axis=1, keepdims=True)
+        values, norms = normalise(raw)
+        unit, floor = contrast(samples) / norms, FLAT / norms
+        fit, iterations = least_squares(design, values, floor, prior), np.zeros(len(values), int)
+        for share in FALLING:
+            start = fit.coefficients, share * unit
+            fit = reweight(design, values, GM, *start, floor, prior=prior, tolerance=FIT_TOLERANCE, limit=FIT_LIMIT)
+            iterations += fit.iterations
+        weights = prior * GM.weight(fit.squares / np.square(fit.sigma[:, None]))
+        sigma = np.maximum(NOISE * np.sqrt((weights * fit.squares).sum(axis=1) / weights.sum(axis=1)), floor)
+        gain, *offsets = fit.coefficients.T[axes : axes + 1 + design.channels] * norms
+        levels = np.transpose(offsets) / design.pixels**0.5 + raw.mean(axis=(1, 2))[:, None]
+        fit = replace(fit, sigma=sigma * norms, squares=fit.squares * np.square(norms[:, None]), iterations=iterations)
+        return ColourFit(inside, fit, design, norms, gain, levels)
+
+    def unlit(self, images: Ints, samples: Floats, trust: Floats) -> Floats:
+        """Registered photos with the gain and offsets of their fit undone, so in the values of their `images`."""
+        unlit = np.empty_like(samples)
+        for group, rows in self.grouped(images):
+            found = self.fit(group, samples[rows], trust[rows])
+            known = masked(self.model.appearance(np.array(group)), found.inside)
+            gain = np.maximum(found.gain, FLAT) / normalise(known)[1].mean()
+            unlit[rows] = (samples[rows] - found.offsets[..., None, None]) / gain[:, None, None, None] + known.mean()
+        return unlit
+
+    def grouped(self, images: Ints) -> list[tuple[tuple[int, ...], Ints]]:
+        """The positions in `images`, grouped by the regression that they share."""
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for position, image in enumerate(images.tolist()):
+            groups.setdefault(self.same_pose(image), []).append(position)
+        return [(group, np.array(positions)) for group, positions in groups.items()]

@@ -1,0 +1,1 @@
+"""Where the object lies in a photo, and which training images it may show."""

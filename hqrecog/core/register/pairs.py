@@ -1,0 +1,65 @@
+"""Training images proposed for photos, and the patches of the photos that they are compared with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hqrecog.core.arrays import Box, Floats, Ints
+from hqrecog.core.catalogue.templates import Templates
+from hqrecog.core.imaging.edges import faint_edge, opponent
+from hqrecog.core.imaging.pose import Pose
+from hqrecog.core.imaging.resample import patch, warp
+
+CENTRE = 0.76  # the share of a window that is surely object, where its faint edges are judged
+USUAL_SIZE = 0.85  # of a window: the least that a loose box explains
+
+
+@dataclass(frozen=True)
+class Patches:
+    """Photos around their windows, at one grid's resolution."""
+
+    images: Floats  # (batch, channels, height, width), opponent
+    faint: Floats  # (batch,)
+
+    @staticmethod
+    def around(images: list[Floats], windows: list[Box], side: int, softness: float = 0.0) -> "Patches":
+        cut = opponent(np.stack([patch(*pair, (side, side), softness) for pair in zip(images, windows, strict=True)]))
+        return Patches(cut, faint_edge(cut, CENTRE * side / cut.shape[-1]))
+
+    def __getitem__(self, index: list[int]) -> "Patches":
+        return Patches(self.images[index], self.faint[index])
+
+    def fields(self, grid: Templates, photo: Ints, poses: Pose) -> Floats:
+        """The photos' fields (pairs, 2 × channels, pixels) in the drawings' frame."""
+        images = warp(self.images, photo, poses, grid.shape, grid.shape)
+        return grid.field(images, self.faint[photo]).reshape(len(photo), -1, grid.side**2)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Sorted by photo, with at least one for each."""
+
+    photo: Ints
+    image: Ints
+    pose: Pose
+
+    @staticmethod
+    def of_lists(images: list[Ints], poses: list[Pose]) -> "Pairs":
+        photo = np.arange(len(images)).repeat([len(index) for index in images])
+        return Pairs(photo, np.concatenate(images), Pose.join(poses))
+
+    def __getitem__(self, index: Ints) -> "Pairs":
+        return Pairs(self.photo[index], self.image[index], self.pose[index])
+
+    @property
+    def starts(self) -> Ints:
+        return np.unique(self.photo, return_index=True)[1]
+
+    def leaders(self, scores: Floats) -> Ints:
+        """For each photo, the index of its highest score."""
+        return np.lexsort((-scores, self.photo))[self.starts]
+
+    @property
+    def smallness(self) -> Floats:
+        """The e-folds by which each is clearly smaller than its window."""
+        return np.asarray(np.maximum(np.log(USUAL_SIZE) - self.pose.log_size, 0))

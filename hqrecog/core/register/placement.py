@@ -1,0 +1,119 @@
+"""Rough placement: a window on each photo, and every training image's score and pose in it."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hqrecog.core.arrays import Box, Floats, Ints
+from hqrecog.core.catalogue.outline import bounds
+from hqrecog.core.catalogue.templates import Templates
+from hqrecog.core.imaging.edges import opponent
+from hqrecog.core.imaging.pose import IDENTITY, Pose
+from hqrecog.core.imaging.resample import EVERYTHING, part, resize
+from hqrecog.core.register.alignment import Aligner
+from hqrecog.core.register.pairs import Patches
+from hqrecog.core.register.photo import Photo
+from hqrecog.core.register.recurrence import Recurrence
+from hqrecog.core.register.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, SLACK_ENDS, Search
+
+STARTS = 4  # prototypes aligned; more helps hidden signs a little, at a cost for all
+STEPS = 2  # more changes nothing: the fine steps follow
+SECOND_LOOK = 0.65  # the correlation below which a box is searched again, as one that is too large
+SIZE_REWARD = 0.1  # correlation for each e-fold of size: a drawing that explains more beats one inside it
+SAME_FRAME, SAME_VIEW = 0.02, 0.1  # framings this close, in shares, are tried as one: for files, and for boxes of views
+WIDE_MARGIN = 0.22  # of a training file: more than this on a side is beyond the search
+EXACT = 0.93  # the correlation of a drawing with its own file
+FRAMED_BONUS = 0.2  # correlation by which a found pose must beat the framing of training photos
+CONVINCING = 0.5  # and the correlation it must reach: in clutter the search always finds something weaker
+
+
+class Placement(NamedTuple):
+    window: Box  # in pixels of the photo's image
+    scores: Floats  # (model images,)
+    poses: Pose  # (model images,), relative to the window
+    fixed: bool = False  # framed as the training images were, so not to be moved
+
+
+class Placer:
+    def __init__(self, grid: Templates, recurrence: Recurrence) -> None:
+        self.grid, self.aligner, self.recurrence, self.profile = grid, Aligner(grid), recurrence, grid.model.profile
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.grid)
+
+    def place(self, photos: list[Photo]) -> list[Placement]:
+        found = self.searched(photos) if self.profile.align else [None] * len(photos)
+        return [self._or_as_framed(*each) for each in zip(photos, found, strict=True)]
+
+    def searched(self, photos: list[Photo], doubt: float = SECOND_LOOK) -> list[Placement]:
+        """By search alone. A box whose best score is below `doubt` is searched twice."""
+        windows = [photo.box if photo.boxed else part(photo.box, LOOSE_WINDOW) for photo in photos]
+        patches = Patches.around([photo.image for photo in photos], windows, self.grid.side)
+        aspects = np.array([photo.aspect for photo in photos])
+        tried = self._try(patches, [BOXED_ENDS if photo.boxed else LOOSE_ENDS for photo in photos], aspects)
+        if again := [index for index, photo in enumerate(photos) if photo.boxed and tried[index][0].max() < doubt]:
+            more = self._try(patches[again], [SLACK_ENDS] * len(again), aspects[again])
+            for index, (rows, poses) in zip(again, more, strict=True):
+                tried[index] = np.concatenate([tried[index][0], rows]), Pose.join([tried[index][1], poses])
+        found = []
+        for photo, window, (rows, poses) in zip(photos, windows, tried, strict=True):
+            if not photo.boxed:  # close in, so that a small object gets the full resolution
+                closer = poses[int(rows.max(axis=1).argmax())].box
+                window, poses = part(window, (closer + 1) / 2), Pose.of_box(closer).inverse @ poses
+            found.append(Placement(window, rows.max(axis=0), poses[rows.argmax(axis=0)]))
+        return found
+
+    def _try(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats) -> list[tuple[Floats, Pose]]:
+        """For each photo, a few aligned poses: every model image's score (poses, images) at them, and the poses."""
+        starts, _ = self.aligner.align(patches, self.search.starts(patches, ends, aspects, STARTS), STEPS, maps=False)
+        scores = self.grid.bank.correlate(patches.fields(self.grid, starts.photo, starts.pose))
+        scores -= SIZE_REWARD * starts.smallness[:, None]
+        return [(scores[rows], starts.pose[rows]) for rows in np.split(np.arange(len(scores)), len(ends))]
+
+    @cached_property
+    def _framings(self) -> dict[bool, list[tuple[Floats, Ints]]]:
+        """With and without a box: the windows that training suggests, as shares, with the images framed so."""
+        model, every = self.grid.model, np.arange(len(self.grid.model.labels))
+        boxed: list[tuple[Floats, Ints]]
+        boxed = [] if self.profile.align and not self.profile.recurring else [(EVERYTHING, every)]
+        if self.profile.recurring:  # a box is drawn around one view, which may be a small part of the common frame
+            tight = np.array([bounds(coverage) for coverage in model.coverage])
+            around = (EVERYTHING - np.tile(tight[:, :2], 2)) / np.tile(tight[:, 2:] - tight[:, :2], 2)
+            boxed += _grouped(around, every[np.abs(around - EVERYTHING).max(axis=1) > SAME_VIEW], SAME_VIEW)
+        return {False: _grouped(model.frames, every, SAME_FRAME), True: boxed}
+
+    def _or_as_framed(self, photo: Photo, found: Placement | None) -> Placement:
+        """Choose between what the search found and the framing of the training images."""
+        framings, grid, bank, recurring = self._framings[photo.boxed], self.grid, self.grid.bank, self.profile.recurring
+        if found and not framings:
+            return found
+        windows = [part(photo.box, shares) for shares, _ in framings]
+        fields = grid.clean_fields(opponent(np.stack([resize(photo.image, at, grid.shape) for at in windows])))
+        members = (slice(None) if len(index) == len(bank.weights) else index for _, index in framings)
+        tops = [bank.correlate(field[None], index).max() for field, index in zip(fields, members, strict=True)]
+        # A box may be the common frame itself. Edges alone would often prefer a view's tighter box by chance.
+        rankings = {
+            each: bank.correlate(fields[[each]])[0] + self.recurrence(photo.image, windows[each], IDENTITY)
+            for each in {int(np.argmax(tops)), 0 if photo.boxed else int(np.argmax(tops))}
+        }
+        best, fixed = max(rankings, key=lambda each: rankings[each].max()), not found or (recurring and not photo.boxed)
+        if fixed:
+            bar = max(tops[best] + FRAMED_BONUS, CONVINCING)
+        elif tops[best] >= EXACT:  # the image as it stands beats a part of it that is another drawing
+            bar = np.inf
+        else:  # within the search's reach, its poses are the better starts
+            beyond = np.abs(framings[best][0] - EVERYTHING).max() > WIDE_MARGIN and not photo.boxed
+            bar = tops[best] if beyond else -np.inf
+        if found and found.scores.max() > bar:
+            scores = found.scores + self.recurrence(photo.image, found.window, found.poses[int(found.scores.argmax())])
+            if not recurring or scores.max() > rankings[best].max() + (FRAMED_BONUS if fixed else 0):
+                return found._replace(scores=scores)
+        return Placement(windows[best], rankings[best], IDENTITY.repeated(len(bank.weights)), fixed)
+
+
+def _grouped(boxes: Floats, index: Ints, step: float) -> list[tuple[Floats, Ints]]:
+    """The indexed boxes, merged where they are within about `step` of each other."""
+    groups = np.unique((boxes[index] / step).round(), axis=0, return_inverse=True)[1].ravel()
+    return [(np.median(boxes[index[groups == group]], axis=0), index[groups == group]) for group in np.unique(groups)]

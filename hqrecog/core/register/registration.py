@@ -1,0 +1,98 @@
+"""Registration: a shortlist of training images aligned to each photo, and the pixels that are visible."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hqrecog.core.arrays import Floats, Ints
+from hqrecog.core.catalogue.model import Model
+from hqrecog.core.imaging.correlation import correlation
+from hqrecog.core.imaging.pose import Pose
+from hqrecog.core.imaging.resample import blur, patch, warp
+from hqrecog.core.register.alignment import Aligner, Rivals
+from hqrecog.core.register.pairs import Pairs, Patches
+from hqrecog.core.register.photo import Photo
+from hqrecog.core.register.placement import Placement
+
+SHARPNESS = 0.8  # of the drawings' blur, which sharp photos are given too; all of it would smear occluders
+SHORTLIST = 12  # the most drawings aligned one by one
+DOUBT = 0.4  # drawings are listed within this share of the leader's shortfall from a perfect correlation
+LEAST_SHORTFALL = 0.2  # so that a perfect leader still has its near twins listed
+LOCAL = 1.5  # pixels over which agreement is judged; wider blurs an occluder's border, narrower is noisy
+
+
+@dataclass(frozen=True)
+class Registered:
+    """A batch of photos, each with a shortlist of training images aligned to it."""
+
+    photos: list[Photo]
+    placements: list[Placement]
+    patches: Patches
+    pairs: Pairs
+    products: Floats  # see `Aligner.align`
+
+    @cached_property
+    def visible(self) -> Floats:
+        """(batch, side, side), from 0 to 1: how far any of a photo's drawings explains the edges around a pixel.
+
+        Judged on pixels of its own choosing, every drawing would call its misfit an occlusion.
+        """
+        agreement = np.maximum(correlation(blur(self.products, LOCAL), 1e-4), 0)
+        best = blur(np.stack([rivals.max(axis=0) for rivals in np.split(agreement, self.pairs.starts[1:])]), 1.0)
+        return best * best * best
+
+    @cached_property
+    def scores(self) -> Floats:
+        """(pairs,): the correlation on the visible pixels."""
+        return correlation((self.products * self.visible[self.pairs.photo, None]).sum(axis=(2, 3)))
+
+    @property
+    def ranks(self) -> Floats:
+        """(pairs,): the scores from rough placement."""
+        return np.array([each.scores for each in self.placements])[self.pairs.photo, self.pairs.image]
+
+    def realigned(self, aligner: Aligner, pairs: Pairs, steps: int, *rivals: Rivals) -> "Registered":
+        fixed = np.array([each.fixed for each in self.placements])
+        pairs, products = aligner.align(self.patches, pairs, steps, *rivals, fixed=fixed)
+        return replace(self, pairs=pairs, products=products)
+
+    def including(self, aligner: Aligner, wanted: Pairs) -> "Registered":
+        """The same, with the labels of `wanted`, one a photo, on the shortlists."""
+        old, labels = self.pairs, aligner.grid.model.rival_of
+        missing = np.setdiff1d(wanted.photo, old.photo[labels[old.image] == labels[wanted.image[old.photo]]])
+        if not len(missing):
+            return self
+        new = self.realigned(aligner, wanted[missing], 1)
+        photo, image = np.concatenate([old.photo, missing]), np.concatenate([old.image, new.pairs.image])
+        order = np.argsort(photo, kind="stable")
+        pairs = Pairs(photo, image, Pose.join([old.pose, new.pairs.pose]))[order]
+        return replace(self, pairs=pairs, products=np.concatenate([self.products, new.products])[order])
+
+    def to_photo(self, pairs: Pairs) -> Pose:
+        """The maps from the drawings' frame to pixels of the users' images."""
+        boxes = np.array([(p.source_box, p.box, at.window) for p, at in zip(self.photos, self.placements, strict=True)])
+        source, box, window = map(Pose.of_box, boxes[pairs.photo].swapaxes(0, 1))
+        return source @ box.inverse @ window @ pairs.pose
+
+    def sample(self, pairs: Pairs, model: Model) -> Floats:
+        """The photos' pixels (pairs, channels, height, width) in the drawings' frame."""
+        shape, softness = model.shape, SHARPNESS * model.profile.softness
+        cuts = [patch(p.image, at.window, shape, softness) for p, at in zip(self.photos, self.placements, strict=True)]
+        return warp(np.stack(cuts), pairs.photo, pairs.pose, shape, shape)
+
+
+def register(photos: list[Photo], placements: list[Placement], aligner: Aligner) -> Registered:
+    grid, listed = aligner.grid, [contenders(at.scores, aligner.grid.model.rival_of, SHORTLIST) for at in placements]
+    pairs = Pairs.of_lists(listed, [at.poses[index] for at, index in zip(placements, listed, strict=True)])
+    images, windows = [photo.image for photo in photos], [at.window for at in placements]
+    patches = Patches.around(images, windows, grid.side, SHARPNESS * grid.softness)
+    return Registered(photos, placements, patches, pairs, np.empty(0)).realigned(aligner, pairs, 1)
+
+
+def contenders(scores: Floats, labels: Ints, most: int) -> Ints:
+    """The best image of each label that is near the leader, best first; at least two, if the model has two."""
+    order = np.argsort(-scores, kind="stable")
+    order = order[np.sort(np.unique(labels[order], return_index=True)[1])]
+    near = np.count_nonzero(scores[order] >= scores[order[0]] - DOUBT * max(1 - scores[order[0]], LEAST_SHORTFALL))
+    return order[: min(max(near, 2), most)]

@@ -1,0 +1,164 @@
+"""The one random-sampling loop: coefficients and scale of a linear model together, by the slides' objective J."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.errors import InputError
+from hqrecog.core.linear import Design, solve, squared_norms
+from hqrecog.core.scale.law import Law
+from hqrecog.core.scale.peak import Peaks, first_peaks
+
+INLIER_BAND = 2.5  # in σ, from the slides' eq. 1
+SEARCH_ROWS = 2000  # hypotheses are compared on this many rows: more resolves fainter structures, and is slower
+ROUND_TRIALS, ROUND_VALUES = 2000, 1_600_000  # the least trials, or fewer if they make that many residuals
+TRIAL_LIMIT = 30_000  # about a second
+MISS_CHANCE = 1e-3  # accepted chance that no subset was good
+GOOD_SUBSETS = 0.25  # of the subsets of inliers, the share taken to be spread well enough to lead to the structure
+SHORTLIST_SHARES = (0.06, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8)  # the tightest fits to each share of the rows go on
+SHORTLIST_DEPTH = 2  # how many for each share: more is safer and slower
+TRIM_STEPS = 3  # least-squares steps on that share, which rescue a subset with some outliers
+SEARCH_REFITS, FINAL_REFITS = 2, 20  # most refits of a shortlisted hypothesis, and of the winner
+SETTLED = 0.01  # in σ: a refit that moves the residuals less is the last
+REFIT_BAND = 4.0  # in σ: rows further out have no weight, whatever the background
+LEAST_MAGNITUDE = 0.05  # in σ: bounds the weight of a near-zero residual when α > 0.5
+BLOCK_VALUES = 1 << 18  # residuals computed at once; keeps them in cache
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """The structure with the highest J."""
+
+    coefficients: Floats  # (p,)
+    sigma: float  # of a row's RMS residual over its channels
+    inliers: Flags  # (rows,): within INLIER_BAND σ
+    trials: int
+
+
+def sample_consensus(
+    design: Floats,
+    values: Floats,
+    rng: np.random.Generator,
+    *,
+    floor: float,
+    alpha: float = 0.5,
+    subset_size: int | None = None,
+    trial_limit: int = TRIAL_LIMIT,
+    starts: Floats | None = None,
+) -> Consensus:
+    """Fit `values` (rows, channels) ≈ `design` (rows, channels, p) @ coefficients when most rows may be outliers.
+
+    `floor` > 0 is the least σ. A subset has `subset_size` rows, by default the fewest that fix p coefficients; it may
+    be rank-deficient. `starts` (k, p) are further hypotheses, judged like the sampled ones. Works in `design`'s type.
+    """
+    rows, channels, unknowns = design.shape
+    if rows <= unknowns:
+        raise InputError(f"{rows} rows are too few to fit {unknowns} coefficients and a scale")
+    whole = _Model(design, values, Law(alpha), floor)
+    search_rows = max(SEARCH_ROWS, 20 * unknowns)
+    part = rng.choice(rows, search_rows, replace=False) if rows > search_rows else slice(None)
+    model = _Model(design[part], values[part], whole.law, floor)
+    size = min(subset_size or math.ceil(unknowns / channels), model.rows)
+    spread = max(float(np.std(values[part])), 10 * floor)
+
+    best = model.step(np.zeros((1, unknowns)), np.ones((1, model.rows)))  # least squares competes too
+    given = np.empty((0, unknowns)) if starts is None else starts
+    first_round = min(ROUND_TRIALS, ROUND_VALUES // model.rows + 1)
+    trials, needed = 0, min(first_round, trial_limit)
+    while True:
+        count = min(needed - trials, max(first_round, 3 * trials))
+        hypotheses = np.concatenate([given, best, model.solve_subsets(rng.integers(model.rows, size=(count, size)))])
+        rivals, peaks, magnitudes = model.refit(np.concatenate([best, model.shortlist(hypotheses)]), SEARCH_REFITS)
+        winner = int(objective(magnitudes, peaks.sigma).argmax())
+        best, trials = rivals[[winner]], trials + count
+        # A fit as wide as the data holds every row and explains none.
+        explained = peaks.share[winner] * max(1 - peaks.sigma[winner] / spread, 0)
+        needed = math.ceil(min(-math.log(MISS_CHANCE) / max(GOOD_SUBSETS * explained**size, 1e-300), trial_limit))
+        if trials >= needed:
+            break
+    best, peaks, magnitudes = whole.refit(best, FINAL_REFITS)
+    return Consensus(best[0], float(peaks.sigma[0]), magnitudes[0] < INLIER_BAND * peaks.sigma[0], trials)
+
+
+def objective(magnitudes: Floats, sigma: Floats) -> Floats:
+    """J of eq. 1 for each row of `magnitudes` (hypotheses, rows): the share within 2.5σ, over σ."""
+    score: Floats = (magnitudes < INLIER_BAND * sigma[:, None]).mean(axis=1) / sigma
+    return score
+
+
+class _Model:
+    """A linear model, with everything batched over hypotheses (hypotheses, p)."""
+
+    def __init__(self, design: Floats, values: Floats, law: Law, floor: float) -> None:
+        self.rows, self.channels, self.unknowns = design.shape
+        self.design = Design(design.transpose(2, 1, 0), dtype=design.dtype)
+        self.damping = 100 * float(np.finfo(design.dtype).eps)  # just above rounding
+        self.values = np.ascontiguousarray(values.T, dtype=design.dtype)
+        self.law, self.floor = law, floor
+
+    def magnitudes(self, hypotheses: Floats) -> Floats:
+        """(hypotheses, rows): the RMS over the channels. In photos they are too correlated to count as a group."""
+        residuals = self.design.residuals(self.values, hypotheses)
+        if self.channels == 1:
+            return np.abs(residuals[:, 0], out=residuals[:, 0])
+        return np.sqrt(squared_norms(residuals) / self.values.dtype.type(self.channels))
+
+    def solve_subsets(self, subsets: Ints) -> Floats:
+        """Least squares on each of `subsets` (trials, size). A row drawn twice only wastes a trial."""
+        solutions: list[Floats] = [np.empty((0, self.unknowns))]
+        for block in _blocks(len(subsets), self.unknowns * self.channels * subsets.shape[1]):
+            chosen = subsets[block]
+            design = self.design.columns[:, :, chosen].transpose(2, 0, 1, 3).reshape(len(chosen), self.unknowns, -1)
+            values = self.values[:, chosen].transpose(1, 0, 2).reshape(len(chosen), -1, 1)
+            solutions.append(solve(design @ design.mT, design @ values, self.damping)[..., 0])
+        return np.concatenate(solutions)
+
+    def step(self, hypotheses: Floats, weights: Floats) -> Floats:
+        """Weighted least squares, `weights` (hypotheses, rows), as a correction: repeating it removes rounding."""
+        residuals, weights = self.design.residuals(self.values, hypotheses), weights.astype(self.values.dtype)
+        return hypotheses + self.design.step(residuals, weights, hypotheses.astype(weights.dtype), self.damping)
+
+    def shortlist(self, hypotheses: Floats) -> Floats:
+        """The few hypotheses that are worth a scale estimate, each improved on the rows that it fits best."""
+        ranks = np.unique(self.unknowns + (np.array(SHORTLIST_SHARES) * (self.rows - self.unknowns)).astype(int))
+        blocks = _blocks(len(hypotheses), self.values.size)
+        with np.errstate(over="ignore"):  # a wild hypothesis may be infinitely bad
+            widths = [np.sort(self.magnitudes(hypotheses[b]).astype(np.float32))[:, ranks] for b in blocks]
+        leaders = np.concatenate(widths).argsort(axis=0)[:SHORTLIST_DEPTH]
+        chosen, kept = hypotheses[leaders.ravel()], np.tile(ranks, len(leaders))
+        for _ in range(TRIM_STEPS):
+            magnitudes = self.magnitudes(chosen)
+            limits = np.take_along_axis(np.sort(magnitudes), kept[:, None], axis=1)
+            chosen = self.step(chosen, (magnitudes <= limits).astype(magnitudes.dtype))
+        return chosen
+
+    def refit(self, hypotheses: Floats, steps: int) -> tuple[Floats, Peaks, Floats]:
+        """Alternate the scale estimate and a refit on the inliers. Returns hypotheses, their peaks and magnitudes."""
+        magnitudes = self.magnitudes(hypotheses)
+        peaks = first_peaks(magnitudes, self.law, self.floor, self.unknowns)
+        for _ in range(steps):
+            weights = self.weights(magnitudes, peaks)
+            hypotheses = self.step(hypotheses, weights)
+            before, magnitudes = magnitudes, self.magnitudes(hypotheses)
+            peaks = first_peaks(magnitudes, self.law, self.floor, self.unknowns)
+            if (np.abs(magnitudes - before) < SETTLED * peaks.sigma[:, None]).all(where=weights > 0):
+                break
+        return hypotheses, peaks, magnitudes
+
+    def weights(self, magnitudes: Floats, peaks: Peaks) -> Floats:
+        """Each row's chance of being an inlier, times the law's own weight. On clean Gaussian data all are 1."""
+        scaled = magnitudes / peaks.sigma[:, None]
+        (cells,) = np.nonzero(scaled.ravel() < REFIT_BAND)
+        vector, near, weights = cells // self.rows, scaled.take(cells), np.zeros(scaled.shape)
+        inlier = peaks.share[vector] * self.law.density(near)
+        power = min(1 / self.law.alpha - 2, 0)  # reweighting diverges for lighter tails; they get least squares
+        chance = inlier / (inlier + peaks.background[vector] + np.finfo(float).tiny)
+        weights.put(cells, chance * np.maximum(near, LEAST_MAGNITUDE) ** power)
+        return weights
+
+
+def _blocks(count: int, values_each: int) -> list[slice]:
+    length = max(BLOCK_VALUES // values_each, 1)
+    return [slice(start, start + length) for start in range(0, count, length)]

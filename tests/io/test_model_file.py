@@ -1,0 +1,117 @@
+"""The model file: whole, reproducible, and never in the way of another file."""
+
+import os
+import resource
+
+import h5py
+import numpy as np
+import pytest
+
+import hqrecog
+from hqrecog import InputError
+
+
+def arrays(model):
+    families = [getattr(f, name) for f in model.families for name in ("mask", "mean", "basis", "members", "energy")]
+    return [model.images, model.coverage, model.frames, model.aspects, model.profile, *families]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_model_survives_the_round_trip(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    names = rng.permutation(["a, b", "Straße", "止まれ", "=1+1", " x ", "007", "caf\udce9", "e\u0301\n"])[
+        : rng.integers(1, 9)
+    ]
+    images = {
+        str(name): rng.integers(256, size=(*rng.integers(8, 50, 2), rng.integers(1, 5)), dtype=np.uint8)
+        for name in names
+    }
+    model = hqrecog.train(images, size=tuple(rng.integers(8, 30, 2).tolist()), paper=bool(seed % 2))
+    hqrecog.save(model, tmp_path / "m.h5")
+    loaded = hqrecog.load(tmp_path / "m.h5")
+    assert (loaded.labels, loaded.views) == (tuple(sorted(images)), model.views)
+    for before, after in zip(arrays(model), arrays(loaded), strict=True):
+        np.testing.assert_array_equal(before, after)
+
+
+def test_the_same_input_gives_the_same_bytes(run, samples, tmp_path):
+    run("train", samples / "signs", "-o", "a.h5")
+    run("train", samples / "signs", env=os.environ | {"HQRECOG_MODEL": "new/b.h5"})
+    assert (tmp_path / "a.h5").read_bytes() == (tmp_path / "new" / "b.h5").read_bytes()
+
+
+def test_a_stored_model_of_format_1_opens(samples):
+    model = hqrecog.load(samples.parent / "tests" / "models" / "format-1.hdf5")
+    assert model.labels == ("cattle", "danger", "road-works")
+    assert [stage.label for stage in hqrecog.recognize(model, samples / "p1.png").stages] == ["danger"] * 5
+
+
+def test_damage_anywhere_is_noticed_or_harmless(model, trained):
+    whole = trained.read_bytes()
+    for length in (4, 100, len(whole) // 2, len(whole) - 1):
+        trained.write_bytes(whole[:length])
+        with pytest.raises(InputError, match="truncated or damaged"):
+            hqrecog.load(trained)
+    noticed = 0
+    for place in [*range(0, 4000, 41), *range(4000, len(whole), 20011)]:
+        trained.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        try:
+            assert all(map(np.array_equal, arrays(model), arrays(hqrecog.load(trained))))
+        except InputError:
+            noticed += 1
+    assert noticed > 40
+
+
+def test_missing_foreign_and_newer_models_are_named(run, trained, samples, tmp_path):
+    assert "hqrecog train" in run("info", "-m", "absent.h5", status=1).stderr
+    with h5py.File(tmp_path / "other.h5", "w") as file:
+        file["data"] = [1]
+    for path in ("other.h5", samples / "p1.png", samples):
+        assert run("info", "-m", path, status=1).stderr == f"Error: {path}: is not an hqrecog model\n"
+    with h5py.File(trained, "r+") as file:
+        file.attrs["version"] = 2
+    assert "newer" in run("info", status=1).stderr
+
+
+def test_oversized_arrays_are_refused_under_a_memory_cap(run, trained):
+    with h5py.File(trained, "r+") as file:
+        del file["images"]
+        file.create_dataset("images", (50_000, 3, 256, 256), np.uint8, chunks=(1, 3, 256, 256))
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+
+    assert "limit of 2 GiB" in run("info", status=1, preexec_fn=cap).stderr
+    assert "8 to 256" in run("train", ".", "--size", "100000", status=2, preexec_fn=cap).stderr
+
+
+def test_train_never_replaces_another_file(run, samples, tmp_path):
+    (tmp_path / "thesis.h5").write_text("years of work")
+    assert "not replaced" in run("train", samples / "signs", "-o", "thesis.h5", status=1).stderr
+    assert (tmp_path / "thesis.h5").read_text() == "years of work"
+
+
+def test_a_write_that_fails_leaves_the_old_model(run, trained, samples, tmp_path):
+    before = trained.read_bytes()
+    done = run(
+        "train",
+        samples / "signs",
+        "--paper",
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)),
+    )
+    assert done.stderr == "Error: model.h5: cannot be written (File too large)\n"
+    assert trained.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [trained]
+
+
+def test_a_damaged_drawing_is_named_and_costs_no_label(run, samples, tmp_path):
+    (folder := tmp_path / "signs").mkdir()
+    for name in ("cattle", "danger"):
+        (folder / f"{name}.png").write_bytes((samples / "signs" / f"{name}.png").read_bytes())
+    (folder / "logo.svg").write_text("<svg/>")
+    (folder / ".DS_Store").write_text("junk")
+    assert run("train", "signs", status=1).stderr.startswith("Error: signs/logo.svg")
+    (folder / "cattle.png").write_bytes(b"\x89PNG")
+    assert "would lack cattle" in run("train", "signs", status=1).stderr
+    assert hqrecog.load(tmp_path / "model.h5").labels == ("cattle", "danger")
