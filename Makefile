@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: demo test bench samples
+.PHONY: demo test bench calibrate samples
 
 demo: .venv/.plot
 	mkdir -p demo
@@ -21,6 +21,9 @@ test: .venv/.test
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
+
+calibrate: .venv/.bench
+	$(BIN)/python -m benchmarks.calibrate $(DATA) $(if $(WITHOUT),--without $(WITHOUT))
 
 samples: .venv/.plot
 	$(BIN)/python -m sample_data.make

@@ -9,7 +9,7 @@ from PIL import Image
 
 import hqrecog
 from benchmarks import protocols
-from benchmarks.protocols import apply
+from benchmarks.protocols import apply, drawings
 from benchmarks.timing import print_table
 from hqrecog.core.recognize.results import in_photo
 
@@ -50,10 +50,6 @@ def mask_overlap(cases, results):
 def within_15_degrees(cases, results):
     turns = np.array([int(result.view) - int(case.view) for case, result in zip(cases, results, strict=True)])
     return 100 * np.mean(np.abs((turns + 180) % 360 - 180) <= 15)
-
-
-def drawings(folder: Path):
-    return {path.stem: path for path in sorted(folder.glob("*.png"))}
 
 
 def as_jpeg_on_white(path):
@@ -99,7 +95,9 @@ def signs(data: Path):
         add(f"{share:.0%} hidden", apply(protocols.hidden, cases, share, data))
     for kind in ("stickers", "scribble", "shadow", "branches"):
         add(kind.capitalize(), apply(protocols.defaced, cases[::3], kind))
-    add("Grey photos", [case._replace(pixels=np.asarray(Image.fromarray(case.pixels).convert("L"))) for case in cases])
+    add("Grey photos", apply(protocols.grey, cases))
+    for kind in ("dark", "faded", "overexposed"):
+        add(kind.capitalize(), apply(protocols.relit, cases[::3], kind))
     add("Trained on the catalogue's drawings of the 43", cases, hqrecog.train(catalogue_names(data)))
     add("Trained on JPEGs on white", cases, hqrecog.train({k: as_jpeg_on_white(v) for k, v in templates.items()}))
     catalogue, names = drawings(data / "signs" / "catalogue"), catalogue_names(data)

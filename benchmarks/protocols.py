@@ -37,6 +37,24 @@ def photos(data: Path, table="photos.csv", parity=1, count=None):
     return [Case(_rgb(data / "signs" / row["path"]), box_of(row), row["label"]) for row in subset(chosen, count)]
 
 
+def catalogues(data: Path):
+    """Each catalogue's folder by name, German signs first."""
+    return {"signs": data / "signs"} | {folder.name: folder for folder in sorted((data / "catalogues").glob("*/"))}
+
+
+def drawings(folder: Path):
+    return {path.stem: path for path in sorted(folder.glob("*.png"))}
+
+
+@cache
+def boxed(data: Path, name: str, parity=1):
+    """A catalogue's photos. Only the German signs have a half for tuning, which `parity` chooses."""
+    if name == "signs":
+        return photos(data, parity=parity)
+    folder, read = catalogues(data)[name], cache(_rgb)
+    return [Case(read(folder / row["path"]), box_of(row), row["label"]) for row in rows(folder / "photos.csv")]
+
+
 def views(folder: Path, count=None):
     """The images of `<label>/<view>.png`."""
     paths = subset(sorted(folder.glob("*/*.png")), count)
@@ -92,14 +110,60 @@ def _cover(case, region, cover):
     return case._replace(pixels=np.where(region[..., None], cover, case.pixels).astype(np.uint8), hidden=region)
 
 
-def apply(change, cases, *args):
+def apply(change, cases, *args, seed=1):
     """`change(case, rng, *args)` for every case, seeded."""
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(seed)
     return [change(case, rng, *args) for case in cases]
 
 
 def unboxed(case, rng):
     return case._replace(box=None)
+
+
+def grey(case, rng):
+    return case._replace(pixels=np.asarray(Image.fromarray(case.pixels).convert("L"))[..., None])
+
+
+def relit(case, rng, kind):
+    """Darkened with sensor noise, faded toward grey, or overexposed."""
+    values = case.pixels / max(_level(case), 0.05)
+    if kind == "dark":
+        values = 0.1 * values + rng.normal(6, 1, values.shape)
+    elif kind == "faded":
+        values = 0.2 * values + 0.4 * values.mean(axis=2, keepdims=True) + 80
+    else:
+        values = 1.8 * values
+    return case._replace(pixels=values.clip(0, 255).astype(np.uint8))
+
+
+def recoloured(case, rng):
+    """With its channels rotated one way or the other."""
+    return case._replace(pixels=np.roll(case.pixels, rng.integers(1, 3), axis=2))
+
+
+def on_ground(path, label, ground=(128, 128, 128), side=96, margin=12):
+    """A drawing as a clean picture of itself."""
+    with Image.open(path) as file:
+        drawing = file.convert("RGBA")
+    drawing = drawing.crop(drawing.getbbox())
+    zoom = side / max(drawing.size)
+    drawing = drawing.resize((max(round(zoom * drawing.width), 6), max(round(zoom * drawing.height), 6)))
+    picture = Image.new("RGB", (drawing.width + 2 * margin, drawing.height + 2 * margin), ground)
+    picture.paste(drawing, (margin, margin), drawing)
+    return Case(np.asarray(picture), (margin, margin, margin + drawing.width, margin + drawing.height), label)
+
+
+@cache
+def colourful(path):
+    """Whether a quarter or more of a drawing is strong colour."""
+    with Image.open(path) as file:
+        pixels = np.asarray(file.convert("RGBA"))
+    return np.mean(np.ptp(pixels[pixels[..., 3] > 127][:, :3], axis=1) > 100) >= 0.25
+
+
+def recoloured_drawings(drawings):
+    clean = [on_ground(path, label) for label, path in drawings.items() if colourful(path)]
+    return [case._replace(pixels=np.roll(case.pixels, turn, axis=2)) for case in clean for turn in (1, 2)]
 
 
 def hidden(case, rng, share, data):
@@ -128,7 +192,8 @@ def defaced(case, rng, kind):
             corners = [point - along, point + along, point + along + across, point - along + across]
             draw.polygon(np.ravel(corners).tolist(), fill=1)
         cover = case.pixels * 0.4 if kind == "shadow" else cover * 0.3
-    return _cover(case, np.asarray(layer), cover)
+    covered = _cover(case, np.asarray(layer), cover)
+    return covered._replace(hidden=None) if kind == "shadow" else covered
 
 
 def tilted(case, rng):
@@ -196,9 +261,9 @@ def backgrounds(data: Path, parity=1, each=20):
     return cases
 
 
-def simulated(drawings: dict[str, Path], data: Path, count: int):
+def simulated(drawings: dict[str, Path], data: Path, count: int, seed=4):
     """Photos of any drawings: turned up to 50 degrees away, rolled, dimmed, blurred and noisy, in a street."""
-    rng = np.random.default_rng(4)
+    rng = np.random.default_rng(seed)
     cases = []
     for label in rng.choice(sorted(drawings), count).tolist():
         with Image.open(drawings[label]) as file:
@@ -224,12 +289,18 @@ def simulated(drawings: dict[str, Path], data: Path, count: int):
 
 
 def left_out(labels, draw):
-    """Seven labels to leave out of training, one of them a speed limit."""
+    """A sixth of the labels to leave out of training: of the German signs, seven with a speed limit among them."""
     rng = np.random.default_rng(draw)
-    speed = rng.choice([label for label in labels if label.startswith("speed-")])
-    return {
-        str(label) for label in (speed, *rng.choice([other for other in labels if other != speed], 6, replace=False))
-    }
+    first = rng.choice([label for label in labels if label.startswith("speed-")] or labels)
+    others = rng.choice(
+        [other for other in labels if other != first], max(round(len(labels) / 6) - 1, 1), replace=False
+    )
+    return {str(label) for label in (first, *others)}
+
+
+def few(labels, count, draw):
+    """The labels of a small model."""
+    return {str(label) for label in np.random.default_rng([count, draw]).choice(labels, count, replace=False)}
 
 
 def detection_counts(detect, signs_by_scene, share=0.0, data=None):

@@ -190,7 +190,7 @@ def info(model: Model) -> dict[str, Any]:
         **flags(model),
         "families": [
             {
-                "labels": list(dict.fromkeys(model.labels[index] for index in family.members)),
+                "labels": list(dict.fromkeys(model.names[index] for index in family.members)),
                 "images": len(family.members),
                 "pixels": family.mean.shape[1],
                 "components": len(family.basis),

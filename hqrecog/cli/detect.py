@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     from hqrecog import Model
     from hqrecog.io.boxes import Entry
 
-FIGURES = ("contrast", "outlier_fraction")
+FIGURES = ("contrast", "outlier_fraction", "confidence", "damaged")
+COLUMNS = (
+    *FIGURES[:2],
+    "error",
+    *FIGURES[2:],
+)  # later fields come last, so that the columns of a release keep their places
 
 
 @click.command("detect")
@@ -46,7 +51,7 @@ def command(
     work = partial(_scenes, model, strictness, bool(draw))
     entries = entries_of(inputs)
     if style == "csv":
-        emit(csv_line(["path", "label", "x1", "y1", "x2", "y2", *FIGURES, "error"]))
+        emit(csv_line(["path", "label", "x1", "y1", "x2", "y2", *COLUMNS]))
     scenes = run_batch(partial(work, 1), entries, jobs, 1, "-" in inputs, partial(work, jobs or cores()))
     with Report() as report:
         for entry, records, picture in scenes:
@@ -81,10 +86,12 @@ def _scenes(
 def _lines(path: str, records: list[dict[str, Any]], style: str) -> list[str]:
     if style == "jsonl":
         return list(map(json_line, records))
-    rows = [[each["label"], *(each["box"] or [None] * 4), *(each[name] for name in FIGURES)] for each in records]
+    fields = COLUMNS if style == "csv" else FIGURES
+    rows = [[each["label"], *(each["box"] or [None] * 4), *(each[name] for name in fields)] for each in records]
     if style == "csv":
-        return [csv_line([each["path"], *row, each["error"]]) for each, row in zip(records, rows, strict=True)]
+        return [csv_line([each["path"], *row]) for each, row in zip(records, rows, strict=True)]
     if records and records[0]["error"]:
         return []
-    table = columns([["label", "x1", "y1", "x2", "y2", "C", "outliers"], *rows], "  ") if rows else "  nothing found"
+    header = ["label", "x1", "y1", "x2", "y2", "C", "outliers", *FIGURES[2:]]
+    table = columns([header, *rows], "  ") if rows else "  nothing found"
     return [f"{printable(path)}\n{table}\n"]

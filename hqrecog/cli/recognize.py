@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hqrecog.io.boxes import Entry
 
 FIELDS = ("label", "best", "view", "runner_up", "contrast", "d1", "outlier_fraction", "reason")
+LATER = ("confidence", "damaged")  # CSV has these last, so that the columns of a release keep their places
 STAGE_FIELDS = ("stage", "label", "d1", "d2", "contrast", "sigma", "iterations", "converged")
 CSV_STAGE_FIELDS = ("label", "contrast", "d1")
 SCENE_PIXELS = 300 * 300  # an unknown image larger than this may be a scene, not a crop
@@ -87,7 +88,7 @@ def command(
     work = partial(_answers, model, stages, strictness, None if no_masks else masks or Path("masks"), bool(sheet))
     if style == "csv":
         staged = [f"{stage}_{field}" for stage in stages for field in CSV_STAGE_FIELDS]
-        emit(csv_line(["path", "x1", "y1", "x2", "y2", *FIELDS, "error", *staged]))
+        emit(csv_line(["path", "x1", "y1", "x2", "y2", *FIELDS, "error", *staged, *LATER]))
     shown: list[tuple[str, Recognition]] = []
     hinted = False
     with Report() as report:
@@ -117,9 +118,9 @@ def _answers(
     for entry, result in answers(model, stages, strictness, entries):
         record: dict[str, Any] = {"path": entry.path, "box": entry.box}
         if isinstance(result, str):
-            found.append(Answer(entry, record | dict.fromkeys(FIELDS) | {"error": result, "stages": []}, []))
+            found.append(Answer(entry, record | dict.fromkeys(FIELDS + LATER) | {"error": result, "stages": []}, []))
             continue
-        record |= {field: getattr(result, field) for field in FIELDS} | {"error": None, "stages": []}
+        record |= {field: getattr(result, field) for field in FIELDS + LATER} | {"error": None, "stages": []}
         images = result.masks() if folder else {}
         paths = {name: str(mirrored(folder, entry.path, entry.box, f"{name}.png")) for name in images if folder}
         for stage in result.stages:
@@ -138,7 +139,7 @@ def _lines(record: dict[str, Any], style: str, stage_count: int) -> list[str]:
     if style == "csv":
         staged = [stage.get(field) for stage in stages or [{}] * stage_count for field in CSV_STAGE_FIELDS]
         cells = [record[field] for field in (*FIELDS, "error")]
-        return [csv_line(chain([record["path"]], record["box"] or [None] * 4, cells, staged))]
+        return [csv_line(chain([record["path"]], record["box"] or [None] * 4, cells, staged, map(record.get, LATER)))]
     if record["error"]:
         return []
     rows: list[list[object]] = [["stage", "label", "C", "d1", "sigma", "iterations"]]
@@ -148,5 +149,6 @@ def _lines(record: dict[str, Any], style: str, stage_count: int) -> list[str]:
         rows.append([stage["stage"], stage["label"], contrast, f"{stage['d1']:.3f}", f"{stage['sigma']:.1f}", count])
     name = record["best"] + (f", view {record['view']}" if record["view"] else "")
     answer = f"unknown ({record['reason']}); the nearest is {name}" if record["label"] is None else name
+    sure = f"  confidence: {record['confidence']:.2f}{', damaged' * record['damaged']}"
     title = record["path"] + (f" [{','.join(map(str, record['box']))}]" if record["box"] else "")
-    return [f"{printable(title)}\n{columns(rows, '  ')}\n  answer: {printable(answer)}\n"]
+    return [f"{printable(title)}\n{columns(rows, '  ')}\n  answer: {printable(answer)}\n{sure}\n"]

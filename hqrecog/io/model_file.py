@@ -11,14 +11,14 @@ from typing import Any
 import h5py
 import numpy as np
 
-from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.model import Kind, Model
 from hqrecog.core.errors import InputError
 from hqrecog.core.hq.eigenspace import Eigenspace
 from hqrecog.core.limits import MAX_IMAGES, MAX_MODEL_BYTES, MAX_SIZE, MIN_SIZE
 from hqrecog.core.profile import DRAWINGS, PAPER, PHOTOS
 from hqrecog.io.files import write_atomically
 
-FORMAT, VERSION = "hqrecog-model", 1
+FORMAT, VERSION = "hqrecog-model", 2
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
@@ -29,8 +29,8 @@ def save_model(model: Model, path: Path) -> None:
     with h5py.File(content, "w", libver=("v108", "v110")) as file:  # these layouts have checksums on their metadata
         file.attrs.update(format=np.bytes_(FORMAT), version=VERSION)
         file.attrs.update({name: int(flag) for name, flag in flags(model).items()}, softness=model.profile.softness)
-        _put(file, labels=_encoded(model.labels), views=_encoded(model.views), images=model.images)
-        _put(file, coverage=model.coverage, frames=model.frames, aspects=model.aspects)
+        _put(file, labels=_encoded(model.names), views=_encoded(model.view_names), images=model.images)
+        _put(file, kinds=model.kinds, coverage=model.coverage, frames=model.frames, aspects=model.aspects)
         for number, family in enumerate(model.families):
             group = file.create_group(f"families/{number}")
             group.attrs["energy"] = family.energy
@@ -49,7 +49,7 @@ def labels_at(path: Path) -> set[str]:
         return set()
     try:
         with _opened(path) as file:
-            return set(_decoded(_get(file, "labels", "S", None))) if file.attrs["version"] == VERSION else set()
+            return set(_decoded(_get(file, "labels", "S", None))) if file.attrs["version"] <= VERSION else set()
     except InputError as error:
         raise InputError(f"{error}, so it was not replaced; remove it, or choose another file with -o") from None
 
@@ -90,7 +90,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
 def _read(file: h5py.File) -> Model:
     images = _get(file, "images", "B", None, None, None, None)
     count, channels, *shape = images.shape
-    _require(0 < count <= MAX_IMAGES and channels in (1, 3))
+    _require(0 < count <= 2 * MAX_IMAGES and channels in (1, 3))
     _require(MIN_SIZE <= min(shape) <= max(shape) <= MAX_SIZE)
     families = []
     for number in range(len(file["families"])):
@@ -106,9 +106,14 @@ def _read(file: h5py.File) -> Model:
     labels, views = (_decoded(_get(file, name, "S", count)) for name in ("labels", "views"))
     coverage = _get(file, "coverage", "B", count, *shape)
     softness = float(file.attrs["softness"])
-    _require(file.attrs["version"] == VERSION and 0 <= softness <= max(shape))
+    _require(file.attrs["version"] >= 1 and 0 <= softness <= max(shape))
     profile = PAPER if file.attrs["paper"] else PHOTOS if file.attrs["photographic"] else DRAWINGS
-    return Model(labels, views, images, coverage, frames, aspects, tuple(families), replace(profile, softness=softness))
+    if file.attrs["version"] == 1:  # it has training images only
+        kinds = np.full(count, Kind.VIEW if profile.recurring else Kind.DRAWING, np.uint8)
+    else:
+        _require((kinds := _get(file, "kinds", "B", count)).max() <= max(Kind))
+    profile = replace(profile, softness=softness)
+    return Model(labels, views, kinds, images, coverage, frames, aspects, tuple(families), profile)
 
 
 def _require(condition: object) -> None:

@@ -80,7 +80,7 @@ def recognition_sheet(path: Path, model: Model, results: Sequence[tuple[str, Rec
 
 def mistakes_sheet(path: Path, model: Model, mistakes: Sequence[tuple[str, str, Recognition]]) -> None:
     """Each photo beside its true label's image and the chosen one."""
-    where = model.labels.index
+    where = model.names.index
     panels = [
         Panel(
             [_thumbnail(name, result.box), *(_drawing(model, at) for at in (where(truth), result.stages[-1].image))],
@@ -100,7 +100,7 @@ def model_sheet(path: Path, model: Model) -> None:
         rebuilt = space.mean + np.tensordot(space.project(vector)[0][0], space.basis, 1)
         mean, *pair = (unmasked(_stretched(each), space.mask, 1.0) for each in (space.mean, vector[0], rebuilt))
         axes = (0.5 + axis / (2 * np.abs(axis).max()) for axis in space.basis[:SHEET_COMPONENTS])
-        label = model.labels[space.members[0]]
+        label = model.names[space.members[0]]
         rows.append([Panel([mean], f"family {number}\nmean"), Panel(pair, f"{label}\nand its reconstruction")])
         rows[-1] += [Panel([unmasked(axis, space.mask, 1.0)], f"eigenimage {n}") for n, axis in enumerate(axes, 1)]
     _write(path, f"{len(rows)} of {len(model.families)} families", rows)

@@ -27,7 +27,7 @@ def find_families(model: Model) -> list[tuple[Ints, Flags]]:
     groups = [np.flatnonzero(model.label_of == label) for label in range(model.label_of.max() + 1)]
     coverage = np.stack([model.coverage[group].mean(axis=0, dtype=np.float32) / 255 for group in groups])
     if model.profile.one_family:
-        return [(np.arange(len(model.labels)), coverage.mean(axis=0) >= 0.5 * coverage.mean(axis=0).max())]
+        return [(np.arange(len(model.images)), coverage.mean(axis=0) >= 0.5 * coverage.mean(axis=0).max())]
     means = np.stack([model.images[group].mean(axis=0, dtype=np.float32) / 255 for group in groups])
     outlines = resize(coverage, whole(coverage), THUMBNAIL) > 0.5
     colours = blur(resize(means, whole(means), THUMBNAIL), COLOUR_BLUR)

@@ -1,11 +1,12 @@
 """Brings training images to the working size: finds each object, drops empty margins and keeps views in one frame."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hqrecog.core.arrays import Box, Floats, Pixels
+from hqrecog.core.catalogue.model import Kind
 from hqrecog.core.catalogue.outline import SAME_COLOUR, against, border_colour, bounds, shape_coverage, solidity
 from hqrecog.core.imaging.resample import EVERYTHING, GROUND, blur, cut, opaque, part, resize, whole, with_channels
 
@@ -24,6 +25,7 @@ class Framed:
     coverage: Floats  # (height, width)
     frame: Floats  # the part of the file shown, in shares
     aspect: float
+    kind: Kind = Kind.DRAWING
 
 
 def preview(pixels: Pixels, shares: Floats = EVERYTHING, longest: int = PREVIEW) -> Floats:
@@ -75,11 +77,11 @@ class Framer:
     def __init__(self, shape: tuple[int, int], mask: str | Floats, usual: Floats | None) -> None:
         self.shape, self.mask, self.usual = shape, mask, usual
 
-    def drawing(self, pixels: Pixels) -> Framed:
-        """A label's only image, cut to its object."""
+    def drawing(self, pixels: Pixels) -> list[Framed]:
+        """An image cut to its object. A silhouette on transparency comes twice: on a light and on a dark ground."""
         image = preview(pixels)
         if not isinstance(self.mask, str):
-            return self._common_frame([(image, pixels.shape[1] / pixels.shape[0])])[0]
+            return self._common_frame([(image, pixels.shape[1] / pixels.shape[0])])
         background = _background(image, self.usual)
         # Look again, closer: the object may be a small part of a large canvas.
         slack = 2 / np.array(image.shape[:0:-1])
@@ -90,19 +92,23 @@ class Framer:
         framed = self._framed(opaque(image), coverage, tight, near, pixels.shape[1] / pixels.shape[0])
         strokes = background is not None and not any(solidity(with_channels(image, 3), background, coverage > 0.5))
         if self.mask != "auto" or not (strokes or _is_silhouette(framed.image, framed.coverage)):
-            return framed
-        if len(image) % 2 == 0:
-            light = image[:-1].mean() > (1 + GROUND) / 2 * image[-1].mean()
-            background = np.full(3, 0.0 if light else 1.0)
-            image = opaque(image, background[0])
-        if background is None:
-            return framed
+            return [framed]
+        if len(image) % 2:
+            return [framed] if background is None else [self._on_ground(framed, image, tight, background)]
+        light = float(image[:-1].mean() > (1 + GROUND) / 2 * image[-1].mean())
+        first, second = (self._on_ground(framed, opaque(image, x), tight, np.full(3, x)) for x in (1 - light, light))
+        inks = image[:-1, coverage > 0.5] / image[-1, coverage > 0.5]
+        if np.ptp(np.percentile(inks, [2, 98])) > SAME_COLOUR:
+            return [first, replace(second, kind=Kind.REGROUNDED)]
+        return [replace(first, kind=Kind.STENCIL), replace(first, image=1 - first.image, kind=Kind.INVERTED)]
+
+    def _on_ground(self, framed: Framed, image: Floats, tight: Box, ground: Floats) -> Framed:
+        """A silhouette with some of its ground, since its outline is all there is to see."""
         by = round(max(image.shape) * SILHOUETTE_MARGIN) + 2
-        colour = background[:, None, None].astype(np.float32)
+        colour = ground[:, None, None].astype(np.float32)
         padded = np.pad(with_channels(image, 3) - colour, ((0, 0), (by, by), (by, by))) + colour
         wider = EVERYTHING + SILHOUETTE_MARGIN * np.array([-1, -1, 1, 1])
-        loose = part(tight, wider) + np.array(by)
-        shown = resize(padded, tuple(loose), self.shape).clip(0, 1)
+        shown = resize(padded, tuple(part(tight, wider) + np.array(by)), self.shape).clip(0, 1)
         return Framed(shown, np.ones(self.shape, np.float32), np.array(part(tuple(framed.frame), wider)), framed.aspect)
 
     def views(self, images: Iterable[Pixels]) -> list[Framed] | None:

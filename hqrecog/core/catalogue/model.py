@@ -1,7 +1,9 @@
 """What training makes and a model file holds."""
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +14,41 @@ from hqrecog.core.imaging.resample import blur, with_channels
 from hqrecog.core.profile import Profile
 
 
+class Kind(IntEnum):
+    """What an image of a model is. Those from REGROUNDED on are made from the training images."""
+
+    DRAWING = 0
+    VIEW = 1  # a photo of an object, whose framing and values other photos will repeat
+    STENCIL = 2  # one neutral ink on transparency, which may appear in any ink
+    REGROUNDED = 3  # a coloured silhouette on the opposite ground
+    INVERTED = 4  # a stencil, with ink and ground exchanged
+
+
+STENCILS = Kind.STENCIL, Kind.INVERTED
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """The training images at the working size, and the eigenspaces of their families."""
 
-    labels: tuple[str, ...]  # one for each image
-    views: tuple[str, ...]  # "" where a label is a single drawing
+    names: tuple[str, ...]  # the label of each image
+    view_names: tuple[str, ...]  # "" where a label is a single drawing
+    kinds: NDArray[np.uint8]
     images: NDArray[np.uint8]  # (count, channels, height, width)
     coverage: NDArray[np.uint8]  # (count, height, width): 255 on the object, 0 off it
     frames: Floats  # (count, 4): the part of its file that each image shows, in shares of the width and height
     aspects: Floats  # (count,): width over height before stretching to the working size
     families: tuple[Eigenspace, ...]
     profile: Profile
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """One for each training image."""
+        return tuple(compress(self.names, self.kinds < Kind.REGROUNDED))
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return tuple(compress(self.view_names, self.kinds < Kind.REGROUNDED))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -37,11 +62,11 @@ class Model:
     def label_of(self) -> Ints:
         """A number for each image's label."""
         numbers: dict[str, int] = {}
-        return np.array([numbers.setdefault(label, len(numbers)) for label in self.labels])
+        return np.array([numbers.setdefault(label, len(numbers)) for label in self.names])
 
     @cached_property
     def family_of(self) -> Ints:
-        numbers = np.zeros(len(self.labels), int)
+        numbers = np.zeros(len(self.images), int)
         for number, family in enumerate(self.families):
             numbers[family.members] = number
         return numbers
@@ -49,7 +74,7 @@ class Model:
     @cached_property
     def rival_of(self) -> Ints:
         """Images with different numbers are rivals: those of other labels or, with only one label, all."""
-        return self.label_of if self.label_of.max() else np.arange(len(self.labels))
+        return self.label_of if self.label_of.max() else np.arange(len(self.images))
 
     def floats(self, index: Ints) -> Floats:
         return self.images[index] / np.float32(255)

@@ -1,19 +1,23 @@
 """A model's images as edge fields on one grid."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
 from hqrecog.core.catalogue.model import Model
-from hqrecog.core.imaging.correlation import Bank, normalised
-from hqrecog.core.imaging.edges import NEIGHBOURHOOD, edge_field, faint_edge, opponent
+from hqrecog.core.imaging.colour import tints
+from hqrecog.core.imaging.correlation import Bank
+from hqrecog.core.imaging.edges import NEIGHBOURHOOD, edge_field, faint_edge, gradients, opponent, unsigned
 from hqrecog.core.imaging.resample import blur, resize, whole
 
 COARSE, FINE = 24, 40  # sides of the two grids: the first has a wide basin, the second reads small details
 SOFTNESS = {COARSE: 0.6, FINE: 1.0}  # pixels of blur on a drawing, to look like a typical photo
 DRAWN_FAINT = 2  # a drawing has no noise to set its faint edges by, so their bar is raised
 RIM = 0.88  # blurred coverage at which an edge counts half: the outline itself depends on the background
+POOR_LENS = 1.4 / FINE  # of the side: further blur, of light, on the second look that the bank has of each drawing
+CACHED = 192  # drawings for which what is worked out is kept; in all about 1 MB and 5 ms each
 SLIDE = 7 / 24  # of the side: how far a drawing is slid along itself to find its autocorrelation
 
 
@@ -22,6 +26,8 @@ class Templates:
         self.model, self.side, self.shape = model, side, (side, side)
         self.softness = SOFTNESS[side] * model.profile.edge_softness
         self.autocorrelation = lru_cache(None)(self._autocorrelation)
+        self.own_field = lru_cache(4 * CACHED)(lambda image: self.fields(np.array([image]))[0])
+        self.outline = lru_cache(4 * CACHED)(self._outline)
 
     def drawings(self, index: Ints) -> Floats:
         images = self.model.floats(index)
@@ -55,17 +61,35 @@ class Templates:
         inside[:, -1] = inside[..., -1] = 0
         return inside.reshape(len(index), -1)
 
+    def tints(self, images: Floats) -> Floats:
+        return tints(self.soften(images, 2)).reshape(len(images), self.model.channels - 1, self.side**2)
+
     @cached_property
     def bank(self) -> Bank:
-        count = len(self.model.labels)
-        templates = np.empty((count, 2 * self.model.channels * self.side**2), np.float32)
-        inside = np.empty((count, self.side**2), np.float32)
-        for index in np.array_split(np.arange(count), count // 64 + 1):
-            fields, inside[index] = self.fields(index), self.inside(index)
-            weighted = fields * inside[index, None]
-            energy = np.einsum("kcn,kcn->k", weighted, fields)[:, None]
-            templates[index] = normalised(weighted.reshape(len(index), -1), energy)
-        return Bank(templates, inside)
+        """Each image's edges, between those of a good photo and of a poor one, in which bright parts spill over."""
+
+        def fields(index: Ints) -> Floats:
+            if self.model.profile.recurring:
+                return self.fields(index)
+            poor = np.sqrt(blur(self.model.floats(index) ** 2, POOR_LENS * min(self.model.shape)))
+            return (self.fields(index) + self.clean_fields(opponent(resize(poor, whole(poor), self.shape)))) / 2
+
+        return self._bank(fields)
+
+    @cached_property
+    def colour_bank(self) -> Bank:
+        return self._bank(lambda index: self.tints(self.drawings(index)))
+
+    def _bank(self, features: Callable[[Ints], Floats]) -> Bank:
+        count = len(self.model.images)
+        blocks = np.array_split(np.arange(count), count // 64 + 1)
+        return Bank.join((Bank.of(features(index), self.inside(index)) for index in blocks), count)
+
+    def _outline(self, image: int, border: int) -> Floats:
+        """The unsigned edges (2, height, width) of an image's outline, in a border. A perfect photo's product is 1."""
+        coverage = blur(np.pad(self.coverage(np.array([image]))[0], border)[None, None], 1.0)
+        (edges,) = unsigned(gradients(coverage)[0][:, :, 0])
+        return np.asarray(edges / (np.hypot(*edges).sum() + 1e-9))
 
     def _autocorrelation(self, image: int) -> float:
         """An image's best correlation with itself slid aside: high for stripes, of which the world is full."""

@@ -3,20 +3,22 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
 from hqrecog.core import limits
 from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.catalogue.families import find_families
-from hqrecog.core.catalogue.framing import Framer, preview, usual_background
-from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.framing import Framed, Framer, preview, usual_background
+from hqrecog.core.catalogue.model import Kind, Model
 from hqrecog.core.catalogue.outline import SAME_COLOUR
 from hqrecog.core.errors import InputError
 from hqrecog.core.hq.eigenspace import evenly
 from hqrecog.core.profile import DRAWINGS, PAPER, PHOTOS
 
 NATIVE_PIXELS = 100 * 100  # photos up to this size keep their pixels, since shrinking mixes outliers into inliers
+FIELDS = ("image", "coverage", "frame", "aspect", "kind")
 SURVEYED = 24  # images looked at for the folder's background and size
 FLAT_SHARE = 0.25  # of an object's pixels equal to their neighbour: photos have fewer, drawings more
 GREY = 2  # 8-bit levels by which the channels of a grey image may differ
@@ -59,35 +61,37 @@ def train(
     shape = shape or (_native_shape(survey) if profile.recurring else None) or (profile.size, profile.size)
     limits.check_bytes(4 * len(sources) * shape[0] * shape[1])
     framer = Framer(shape, profile.mask if mask is None else mask, usual_background(survey))
-    images, coverage = np.empty((len(sources), 3, *shape), np.uint8), np.empty((len(sources), *shape), np.uint8)
-    kept: list[tuple[str, str, Floats, float]] = []
+    kept: list[tuple[Source, Framed]] = []
     for group in labels:
         read: list[Source] = []
         pixels = _readable(group, read, skip)
         if len(group) > 1 and all(source.view for source in group):
-            found = framer.views(pixels) or [framer.drawing(source.read()) for source in read]
+            found = [[view] for view in framer.views(pixels) or ()] or [framer.drawing(each.read()) for each in read]
         else:
             found = list(map(framer.drawing, pixels))
-        for framed, source in zip(found, read, strict=True):
-            index = len(kept)
-            images[index], coverage[index] = (framed.image * 255).round(), (framed.coverage * 255).round()
-            if np.ptp(images[index], axis=(1, 2)).max() <= GREY or not coverage[index].any():
+        for forms, source in zip(found, read, strict=True):
+            forms = [replace(form, image=_bytes(form.image), coverage=_bytes(form.coverage)) for form in forms]
+            if np.ptp(forms[0].image, axis=(1, 2)).max() <= GREY or not forms[0].coverage.any():
                 skip(source, InputError(f"{source.name}: is blank, so there is nothing to learn from it"))
             else:
-                kept.append((source.label, source.view, framed.frame, framed.aspect))
+                kept += [(source, form) for form in forms]
     if not kept:
         raise InputError("none of the images can be used")
-    names, views, frames, aspects = zip(*kept, strict=True)
-    images, coverage = images[: len(kept)], coverage[: len(kept)]
-    colour = any(np.ptp(image, axis=0).max() > GREY for image in images)
-    images = images if colour else images[:, 1:2].copy()
-    model = Model(names, views, images, coverage, np.array(frames), np.array(aspects), (), profile)
+    names, views = zip(*((source.label, source.view) for source, _ in kept), strict=True)
+    images, coverage, frames, aspects, kinds = (np.array([getattr(form, name) for _, form in kept]) for name in FIELDS)
+    images = images if any(np.ptp(image, axis=0).max() > GREY for image in images) else images[:, 1:2].copy()
+    kinds = np.where(profile.recurring & (kinds == Kind.DRAWING), Kind.VIEW, kinds).astype(np.uint8)
+    model = Model(names, views, kinds, images, coverage, frames, aspects, (), profile)
     most = components or (limits.MAX_COMPONENTS if energy else profile.components)
     energy = 1 if components else energy or profile.energy
     families = find_families(model)
     vectors = sum(min(most + 1, len(members)) * int(inside.sum()) for members, inside in families)
     limits.check_bytes(images.nbytes + coverage.nbytes + 4 * model.channels * vectors)
     return replace(model, families=tuple(model.eigenspace(*family, energy, most) for family in families))
+
+
+def _bytes(image: Floats) -> Any:
+    return (image * 255).round().astype(np.uint8)
 
 
 def _readable(

@@ -8,23 +8,22 @@ import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints, Pixels
 from hqrecog.core.detect.proposals import Proposer
-from hqrecog.core.detect.screening import screen
+from hqrecog.core.detect.screening import CUES, screen
 from hqrecog.core.imaging.resample import cut, grid, opaque
 from hqrecog.core.limits import MIN_SIDE
 from hqrecog.core.profile import STRICTNESS
-from hqrecog.core.recognize.decision import weighed
+from hqrecog.core.recognize.evidence import Evidence, weigh
 from hqrecog.core.recognize.pipeline import BATCH, Recognizer
 from hqrecog.core.recognize.results import Recognition
 from hqrecog.core.register.photo import Photo, is_grey, prepare
 
 SCREENED, SCREENED_A_MEGAPIXEL = 80, 30  # proposals that are aligned roughly; more finds dimmer objects, slowly
 SIZE_BONUS = 0.06  # correlation for each e-fold of size: there are far fewer large places to match by chance
-USUAL_SIZE, MOST_BONUS = 32, 0.02  # the pixels across that earn none; and the most that counts toward the stages
+USUAL_SIZE = 32  # the pixels across that earn none
 SAME_PLACE = 0.55  # intersection over union from which two proposals would align to the same thing
 STRONG = 0.62  # proposals that correlate this well are all looked at, however many
 MAX_PROPOSALS = 3000  # the best are kept; merging them takes quadratic time
-PROMISING, PROMISE_RANGE = 0.575, 0.3  # what earns the full stages, and how far strictness moves that
-LENIENCE = 2  # lowers the strictness of the stages, as a power: screening has already ruled out background
+PROMISE_RANGE = 4.0  # log odds by which strictness moves the bar of screening
 PART_OF = 0.6  # the share of a box inside a better one from which it is the same object, or a part of it
 SMALLEST = 16  # pixels across; alignment can shrink a proposal onto a speck
 
@@ -54,8 +53,8 @@ def _unrivalled(boxes: Floats, scores: Floats, limit: float, *, of_smaller: bool
     return np.array(kept, int)
 
 
-def _size_bonus(boxes: Floats) -> Floats:
-    return np.asarray(SIZE_BONUS * np.log(np.sqrt(_sides(boxes).prod(axis=1)) / USUAL_SIZE + 1e-9))
+def _log_size(boxes: Floats) -> Floats:
+    return np.asarray(np.log(np.sqrt(_sides(boxes).prod(axis=1)) / USUAL_SIZE + 1e-9))
 
 
 @lru_cache(2)
@@ -63,25 +62,30 @@ def _proposer(recognizer: Recognizer) -> Proposer:
     return Proposer(recognizer.placer.grid)
 
 
+def candidates(recognizer: Recognizer, pixels: Pixels, threads: int = 1) -> tuple[Floats, Evidence]:
+    """The best proposals, roughly aligned: their boxes (k, 4), and the evidence from screening."""
+    boxes, scores = _proposer(recognizer).propose(pixels, threads)
+    distinct = _unrivalled(boxes, scores + SIZE_BONUS * _log_size(boxes), SAME_PLACE, of_smaller=False)
+    most = round(SCREENED + SCREENED_A_MEGAPIXEL * pixels.shape[0] * pixels.shape[1] / 1e6)
+    boxes = boxes[distinct[: max(most, np.count_nonzero(scores[distinct] >= STRONG))]]
+    rows = np.concatenate(
+        [np.empty((0, 4 + len(CUES)))] + [screen(recognizer.placer, x) for x in _photos(recognizer, pixels, boxes)]
+    )
+    return rows[:, :4], dict(zip(CUES, rows[:, 4:].T, strict=True)) | {"size": _log_size(rows[:, :4]).clip(max=0.5)}
+
+
 def detect(recognizer: Recognizer, pixels: Pixels, strictness: float, threads: int = 1) -> list[Detection]:
     """The objects found, from top to bottom."""
     if is_grey(opaque(cut(pixels, (0, 0, pixels.shape[1], pixels.shape[0]), (96, 96)))):
         recognizer = recognizer.for_channels(1)
-    boxes, scores = _proposer(recognizer).propose(pixels, threads)
-    distinct = _unrivalled(boxes, scores + _size_bonus(boxes), SAME_PLACE, of_smaller=False)
-    most = round(SCREENED + SCREENED_A_MEGAPIXEL * pixels.shape[0] * pixels.shape[1] / 1e6)
-    boxes = boxes[distinct[: max(most, np.count_nonzero(scores[distinct] >= STRONG))]]
-    screened = [screen(recognizer.placer, photos) for photos in _photos(recognizer, pixels, boxes)]
-    if not screened:
-        return []
-    boxes = np.concatenate([each for each, _ in screened])
-    promise = np.concatenate([weighed(recognizer.calibration["detection"]["promise"], cues) for _, cues in screened])
-    kept = promise + np.minimum(_size_bonus(boxes), MOST_BONUS) >= PROMISING + PROMISE_RANGE * (strictness - STRICTNESS)
+    boxes, evidence = candidates(recognizer, pixels, threads)
+    promise = weigh(recognizer.calibration["proposals"]["score"], evidence)
+    kept = promise >= PROMISE_RANGE * (strictness - STRICTNESS)
     boxes = boxes[kept][_unrivalled(boxes[kept], promise[kept], SAME_PLACE, of_smaller=False)]
     found = [
         Detection(_tight_box(recognizer, result, pixels), result.label, result)
         for photos in _photos(recognizer, pixels, boxes)
-        for result in recognizer.recognize(photos, None, strictness**LENIENCE)
+        for result in recognizer.recognize(photos, None, strictness)
         if result.label is not None
     ]
     boxes = np.array([each.box for each in found], float).reshape(-1, 4)

@@ -9,10 +9,9 @@ import numpy as np
 from hqrecog.core.arrays import Floats
 from hqrecog.core.catalogue.templates import Templates
 from hqrecog.core.imaging.correlation import correlation, products
-from hqrecog.core.imaging.edges import gradients, unsigned
+from hqrecog.core.imaging.edges import unsigned
 from hqrecog.core.imaging.pose import IDENTITY, Pose
-from hqrecog.core.imaging.resample import blur, warp
-from hqrecog.core.recognize.matching import Evidence
+from hqrecog.core.imaging.resample import warp
 from hqrecog.core.register.pairs import Patches
 from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.placement import Placer
@@ -21,16 +20,17 @@ USUAL_OUTLINE, USUAL_COLOUR = 0.4, 0.4  # correlations that count neither for no
 USUAL_VALUES = 0.3  # what recurring values must add in a model of photos: asphalt is a little like any dark object
 HOPELESS = 0.45  # the rough correlation below which the rest is not looked at
 BORDER = 3  # pixels around the frame that the outline's edges reach
+CUES = "rough edges", "outline", "colour edges", "autocorrelation"
 ONLY = np.zeros(1, int)
 
 
-def screen(placer: Placer, photos: list[Photo]) -> tuple[Floats, Evidence]:
-    """For each proposal: the box where rough alignment puts it, and the evidence that it is an object."""
+def screen(placer: Placer, photos: list[Photo]) -> Floats:
+    """For each proposal, a row: the box where rough alignment puts it, then the CUES that it is an object."""
     grid, recurrence, rows = placer.grid, placer.recurrence, []
     for photo, (window, scores, poses, _) in zip(photos, placer.searched(photos, doubt=-1), strict=True):
         pose, cues = poses[int(scores.argmax())], [0.0] * 3
         if scores.max() >= HOPELESS or recurrence.tells_labels:
-            patches = Patches.around([photo.image], [window], grid.side)
+            patches = Patches.around([photo.image], [window], grid)
             if recurrence.tells_labels:  # in clutter, aligning a smooth object's edges may be worse than not
                 options = (scores, pose), (grid.bank.correlate(patches.fields(grid, ONLY, IDENTITY))[0], IDENTITY)
                 valued = [(edges + recurrence(photo.image, window, at) - USUAL_VALUES, at) for edges, at in options]
@@ -38,26 +38,22 @@ def screen(placer: Placer, photos: list[Photo]) -> tuple[Floats, Evidence]:
             best = int(scores.argmax())
             cues = [_outline(grid, patches, best, pose), _colour(grid, patches, best, pose), grid.autocorrelation(best)]
         rows.append([*(Pose.of_box(photo.source_box) @ pose).box, scores.max(), *cues])
-    table = np.array(rows)
-    return table[:, :4], dict(zip(("rank", "outline", "colour", "autocorrelation"), table[:, 4:].T, strict=True))
+    return np.array(rows)
 
 
 def _outline(grid: Templates, patches: Patches, drawing: int, pose: Pose) -> float:
     """How much better than usual edges of either sign follow the drawing's outline."""
-    coverage = grid.coverage(np.array([drawing]))
-    if coverage.min() > 0.9:  # it fills its frame, which need not be an outline
+    if grid.model.coverage[drawing].min() > 230:  # it fills its frame, which need not be an outline
         return 0.0
-    outline = blur(np.pad(coverage[0], BORDER)[None, None], 1.0)
-    expected = unsigned(gradients(outline)[0][:, :, 0])
-    wider = pose @ Pose.zoom(np.full(2, outline.shape[-1] / grid.side))
-    seen = warp(patches.images, ONLY, wider, outline.shape[-2:], grid.shape)
-    agreement = (unsigned(grid.field(seen, patches.faint)) * expected).sum() / (np.hypot(*expected[0]).sum() + 1e-9)
-    return float(agreement) - USUAL_OUTLINE
+    expected = grid.outline(drawing, BORDER)
+    wider = pose @ Pose.zoom(np.full(2, expected.shape[-1] / grid.side))
+    seen = warp(patches.images, ONLY, wider, expected.shape[-2:], grid.shape)
+    return float((unsigned(grid.field(seen, patches.faint)) * expected).sum()) - USUAL_OUTLINE
 
 
 def _colour(grid: Templates, patches: Patches, drawing: int, pose: Pose) -> float:
     """How much better than usual the colour edges agree, times their share of the drawing's edges."""
-    seen, drawn, inside = patches.fields(grid, ONLY, pose), grid.fields(ONLY + drawing), grid.inside(ONLY + drawing)
+    seen, drawn, inside = patches.fields(grid, ONLY, pose), grid.own_field(drawing)[None], grid.inside(ONLY + drawing)
     colour = np.arange(drawn.shape[1]) % grid.model.channels > 0
     sums = products(seen[:, colour], drawn[:, colour], inside).sum(axis=2)
     return float((correlation(sums)[0] - USUAL_COLOUR) * sums[0, 2] / ((drawn * drawn * inside).sum() + 1e-9))

@@ -1,16 +1,18 @@
 """The half-quadratic loop (equations 5 and 9), for a batch of images that share one linear model."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats, Ints
-from hqrecog.core.hq.penalties import HS, Penalty
+from hqrecog.core.hq.penalties import GM, HS, Penalty
 from hqrecog.core.linear import Design, squared_norms
 
 TOLERANCE = 1e-3  # of a coefficient, and of σ relative to itself; smaller costs iterations and changes no label
 # Reweighting undershoots, so steps are lengthened. Below 2 they still lower the energy, and reach the same minimum.
 RELAXATION, SCALE_RELAXATION = 1.3, 1.5
+ROUGH_TOLERANCE = 1e-2  # where only the residuals are wanted
 MAX_ITERATIONS = 200
 OUTLIER = 2.5  # in RMS residuals of the inliers
 CACHE_FLOATS = 1 << 20  # image values reweighted at once: enough for fast matrix products, few enough for the cache
@@ -86,3 +88,16 @@ def reweight(
             iterations[active] += 1
             converged[active] = moved <= tolerance
     return Fit(coefficients, sigma, final, iterations, converged)
+
+
+def graduated(
+    design: Design, values: Floats, prior: Floats, unit: Floats, scales: Sequence[float], floor: Floats, limit: int
+) -> Fit:
+    """Least squares with the weights `prior`, then up to `limit` steps of GM at each of `scales` times `unit`."""
+    prior = prior / prior.mean(axis=1, keepdims=True)
+    fit, iterations = least_squares(design, values, floor, prior), np.zeros(len(values), int)
+    for scale in scales:
+        start = fit.coefficients, scale * unit
+        fit = reweight(design, values, GM, *start, floor, prior=prior, tolerance=ROUGH_TOLERANCE, limit=limit)
+        iterations += fit.iterations
+    return replace(fit, iterations=iterations)

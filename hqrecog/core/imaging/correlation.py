@@ -1,11 +1,14 @@
 """Normalised correlation."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
 from hqrecog.core.linear import squared_norms
+
+QUIET = 4e-4  # energy a pixel that is noise: a nearly flat or colourless image correlates with nothing
 
 
 def normalised(product: Floats, energy: Floats, quiet: float = 1e-6) -> Floats:
@@ -31,7 +34,23 @@ class Bank:
     templates: Floats  # (count, features × pixels), weighted and of unit norm
     weights: Floats  # (count, pixels)
 
+    @staticmethod
+    def of(fields: Floats, weights: Floats) -> "Bank":
+        energy = ((squared_norms(fields) + QUIET) * weights).sum(axis=1, keepdims=True)
+        return Bank(normalised((fields * weights[:, None]).reshape(len(fields), fields[0].size), energy), weights)
+
+    @staticmethod
+    def join(banks: Iterable["Bank"], count: int) -> "Bank":
+        """Banks of `count` templates in all, taken one at a time to bound the memory."""
+        done = 0
+        for bank in banks:
+            if not done:
+                joined = Bank(*(np.empty((count, x.shape[1]), np.float32) for x in (bank.templates, bank.weights)))
+            rows, done = slice(done, done + len(bank.weights)), done + len(bank.weights)
+            joined.templates[rows], joined.weights[rows] = bank.templates, bank.weights
+        return joined
+
     def correlate(self, fields: Floats, index: Ints | slice = slice(None)) -> Floats:
         """(k, templates) for fields (k, features, pixels)."""
-        energy = squared_norms(fields) @ self.weights[index].T
-        return normalised(fields.reshape(len(fields), -1) @ self.templates[index].T, energy, 1e-3)
+        energy = (squared_norms(fields) + QUIET) @ self.weights[index].T
+        return normalised(fields.reshape(len(fields), fields[0].size) @ self.templates[index].T, energy, 1e-3)

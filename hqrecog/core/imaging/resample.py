@@ -10,6 +10,7 @@ from hqrecog.core.imaging.pose import Pose
 GROUND = 0.4  # the grey put behind transparent pixels: a typical scene, darker than a white rim
 SAMPLES = 8  # source pixels read for each one made, along an axis; more is slower and no less aliased to the eye
 MARGIN = 0.3  # of a window, added on each side of its patch so that poses have room
+FADE = 1 / 7  # of a window: the distance over which what lies off the image is blurred away
 LENS_BLUR = 0.8  # of a typical photo, in its own pixels
 KEPT_MATRIX = 1 << 13  # floats in a resampling matrix that is worth keeping
 EVERYTHING = np.array([0.0, 0, 1, 1])  # a whole frame, in shares of its width and height
@@ -112,6 +113,23 @@ def blur(images: Floats, sigma: float) -> Floats:
 
 
 @lru_cache(16)
+def _pooling(length: int, count: int) -> Floats:
+    return gaussian(length, max(length / count, 1) / 2, (np.arange(count) + 0.5) * length / count - 0.5)
+
+
+def pooled(maps: Floats, count: int) -> Floats:
+    """Square maps averaged into `count` overlapping cells a side, or spread smoothly over that many."""
+    matrix = _pooling(maps.shape[-1], count)
+    return np.asarray(matrix @ (maps.reshape(-1, maps.shape[-1]) @ matrix.T).reshape(*maps.shape[:-1], count))
+
+
+def halved(images: Floats) -> Floats:
+    """The means of blocks of four pixels."""
+    rows = images[..., ::2, :] + images[..., 1::2, :]
+    return np.asarray((rows[..., ::2] + rows[..., 1::2]) / 4)
+
+
+@lru_cache(16)
 def grid(shape: tuple[int, int]) -> Floats:
     """Homogeneous frame coordinates (3, pixels) of the pixel centres."""
     x, y = np.meshgrid(*((np.arange(count) + 0.5) * 2 / count - 1 for count in shape[::-1]))
@@ -125,17 +143,32 @@ def warp(
 
     The window is the central `span` (height, width) pixels of each image, or all of it.
     """
-    _, channels, height, width = images.shape
+    height, width = images.shape[2:]
     extent = np.array([[width], [height]], np.float32)
     rows = poses.matrix.reshape(-1, 3, 3)[:, :2] * (extent if span is None else np.array(span)[::-1, None]) / 2
     rows[..., 2:] += (extent - 1) / 2
     points = (rows.astype(np.float32).reshape(-1, 3) @ grid(shape)).reshape(len(rows), 2, -1)
     np.minimum(np.maximum(points, 0, out=points), extent - 1.001, out=points)
+    return _bilinear(images, index, points).reshape(len(rows), -1, *shape)
+
+
+def displaced(images: Floats, flow: Floats) -> Floats:
+    """The middle of each image, sampled where its `flow` (k, 2, side, side) leads, which must stay within it."""
+    side = flow.shape[-1]
+    points = flow + np.indices((side, side), np.float32) + (images.shape[-1] - side) // 2
+    return _bilinear(images, np.arange(len(flow)), points[:, ::-1].reshape(len(flow), 2, -1)).reshape(
+        len(flow), -1, side, side
+    )
+
+
+def _bilinear(images: Floats, index: Ints, points: Floats) -> Floats:
+    """(k, channels, n) at `points` (k, 2, n), x first, which are overwritten."""
+    _, channels, height, width = images.shape
     corner = np.floor(points)
     points -= corner
     first = (corner[:, 1] * width + corner[:, 0]).astype(np.intp)
     first += (index * images[0].size)[:, None]
-    warped = np.empty((len(rows), channels, first.shape[1]), np.float32)
+    warped = np.empty((len(points), channels, first.shape[1]), np.float32)
     flat = images.ravel()
     for channel in range(channels):
         plane = flat[channel * height * width :]
@@ -147,7 +180,7 @@ def warp(
         low -= top
         low *= points[:, 1]
         np.add(top, low, out=warped[:, channel])
-    return warped.reshape(len(rows), channels, *shape)
+    return warped
 
 
 def part(box: Box, shares: Floats) -> Box:
@@ -164,6 +197,19 @@ def patch(image: Floats, window: Box, shape: tuple[int, int], softness: float = 
     """
     above, beside = (round(MARGIN * count) for count in shape)
     x, y = beside / shape[1], above / shape[0]
-    cut = resize(image, part(window, np.array([-x, -y, 1 + x, 1 + y])), (shape[0] + 2 * above, shape[1] + 2 * beside))
+    wider = part(window, np.array([-x, -y, 1 + x, 1 + y]))
+    cut = resize(image, wider, (shape[0] + 2 * above, shape[1] + 2 * beside))
+    _fade_beyond(cut, whole(image), wider, min(shape))
     own = LENS_BLUR**2 * shape[0] * shape[1] / abs((window[2] - window[0]) * (window[3] - window[1]) + 1e-9)
     return blur(cut, round(max(softness**2 - own, 0) ** 0.5, 1))
+
+
+def _fade_beyond(cut: Floats, image: Box, box: Box, side: int) -> None:
+    """Blur the part of a cut `box` that lies off the image, where repeated pixels would draw streaks."""
+    beyond = []
+    for axis, count in enumerate(cut.shape[:0:-1]):
+        step = (box[axis + 2] - box[axis]) / count
+        centres = box[axis] + step * np.arange(0.5, count, dtype=np.float32)
+        beyond.append(np.maximum(-centres, centres - image[axis + 2]) / (step * FADE * side))
+    if max(beyond[0].max(), beyond[1].max()) > 0:
+        cut += np.maximum(beyond[0], beyond[1][:, None]).clip(0, 1) * (blur(cut, FADE * side) - cut)

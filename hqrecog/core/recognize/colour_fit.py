@@ -11,15 +11,16 @@ from hqrecog.core.catalogue.families import inner_mask
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.hq.eigenspace import FLAT, contrast, masked, normalise, principal_axes, unmasked
 from hqrecog.core.hq.penalties import GM
-from hqrecog.core.hq.reweighting import OUTLIER, Fit, least_squares, reweight
+from hqrecog.core.hq.reweighting import OUTLIER, Fit, graduated
 from hqrecog.core.imaging.lighting import lit_design
-from hqrecog.core.imaging.resample import blur
+from hqrecog.core.imaging.resample import blur, resize, whole
 from hqrecog.core.linear import Design
 
 AXES = 8  # dimensions of the variation among images of one pose
 FALLING = (0.4, 0.25)  # σ of successive fits, as shares of the photo's contrast
 NOISE = 1.5  # the inliers' σ over their weighted RMS residual, which the weights make too small
-FIT_TOLERANCE, FIT_LIMIT = 1e-2, 4
+ITERATIONS = 4  # at each of those
+FULL_TRUST, LEAST_TRUST = 0.75, 0.02  # edge agreement, over the best in the photo, that earns all trust; and its floor
 CEILING, POOL = 2.0, 1 / 32  # in a mask, the most that one residual counts, and its reach as a share of the side
 
 
@@ -60,19 +61,14 @@ class ColourFitter:
         """GM with a falling scale on registered photos, with prior weights `trust` (batch, height, width)."""
         design, inside, axes = self._design(group)
         raw, prior = masked(samples, inside), masked(trust, inside) + 1e-6
-        prior /= prior.mean(axis=1, keepdims=True)
         values, norms = normalise(raw)
-        unit, floor = contrast(samples) / norms, FLAT / norms
-        fit, iterations = least_squares(design, values, floor, prior), np.zeros(len(values), int)
-        for share in FALLING:
-            start = fit.coefficients, share * unit
-            fit = reweight(design, values, GM, *start, floor, prior=prior, tolerance=FIT_TOLERANCE, limit=FIT_LIMIT)
-            iterations += fit.iterations
+        floor = FLAT / norms
+        fit = graduated(design, values, prior, contrast(samples) / norms, FALLING, floor, ITERATIONS)
         weights = prior * GM.weight(fit.squares / np.square(fit.sigma[:, None]))
         sigma = np.maximum(NOISE * np.sqrt((weights * fit.squares).sum(axis=1) / weights.sum(axis=1)), floor)
         gain, *offsets = fit.coefficients.T[axes : axes + 1 + design.channels] * norms
         levels = np.transpose(offsets) / design.pixels**0.5 + raw.mean(axis=(1, 2))[:, None]
-        fit = replace(fit, sigma=sigma * norms, squares=fit.squares * np.square(norms[:, None]), iterations=iterations)
+        fit = replace(fit, sigma=sigma * norms, squares=fit.squares * np.square(norms[:, None]))
         return ColourFit(inside, fit, design, norms, gain, levels)
 
     def unlit(self, images: Ints, samples: Floats, trust: Floats) -> Floats:
@@ -91,3 +87,10 @@ class ColourFitter:
         for position, image in enumerate(images.tolist()):
             groups.setdefault(self.same_pose(image), []).append(position)
         return [(group, np.array(positions)) for group, positions in groups.items()]
+
+
+def trust_in(visible: Floats, shape: tuple[int, int]) -> Floats:
+    """Prior weights at `shape`, from the visible pixels (batch, side, side)."""
+    visible = resize(visible, whole(visible), shape).clip(0)
+    full = FULL_TRUST * visible.max(axis=(1, 2), keepdims=True) + 1e-6
+    return np.asarray(np.square(np.minimum(visible / full, 1) + LEAST_TRUST))

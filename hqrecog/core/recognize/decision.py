@@ -1,54 +1,55 @@
-"""Which candidate it is, and whether to trust that. Each test gives rough log odds, and the weakest decides."""
+"""Whether to trust an answer: one test for each way of being wrong. Each gives log odds, and the weakest decides."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats
-from hqrecog.core.recognize.matching import Evidence
-from hqrecog.core.recognize.results import StageResult
+from hqrecog.core.recognize.evidence import Evidence, Weights, weigh
 from hqrecog.core.register.pairs import Pairs
 
-Weights = Mapping[str, float]
-Calibration = Mapping[str, Mapping[str, Weights]]  # for each part of the product, its named weighted sums
-
-NEGLIGIBLE = 0.01  # a misfit or lead this small means nothing, and must not drive a logarithm
-SURE = 4.0  # log odds that strictness 1 asks for
-HIDDEN = 0.25  # the share of outliers from which a weak fit is put down to occlusion
-RECOGNISABLE = 0.45  # the correlation that the photo must still have for that
-
-
-def weighed(weights: Weights, evidence: Evidence) -> Floats:
-    return np.asarray(sum(weight * (1 if name == "bias" else evidence[name]) for name, weight in weights.items()))
-
-
-def score(weights: Mapping[str, Weights], evidence: Evidence) -> Floats:
-    """Near 1 for a perfect match, near 0 for none."""
-    total = weighed(weights["score"], evidence)
-    return total if "edges" in evidence else 1 - np.exp(-np.maximum(total, 0))
-
-
-def distance(scores: Floats) -> Floats:
-    """The distance between unit vectors with these correlations."""
-    return np.sqrt(np.maximum(2 - 2 * scores, 0))
+POOR_FIT, COLOURS, DETAILS, RUNNER_UP = "a poor fit", "its colours differ", "its details differ", "a close runner-up"
+COVERED, LOCAL = "a covered rival", "a local misfit"
+# Each test with the reason that it gives. The first that fails is reported.
+TESTS = {
+    POOR_FIT: POOR_FIT,
+    COLOURS: COLOURS,
+    RUNNER_UP: RUNNER_UP,
+    COVERED: RUNNER_UP,
+    DETAILS: DETAILS,
+    LOCAL: DETAILS,
+}
+DAMAGE = "damage"  # one more test, which refuses nothing
+SURE = 4.0  # log odds beyond the usual bar that strictness 1 asks for
+CLEAR_LEAD = 40.0  # log odds over the runner-up beyond which more says nothing
+MANY = 40  # labels beyond which beating them all says no more
+HIDDEN, RECOGNISABLE = 0.25, -2.0  # outliers from which doubt is put down to occlusion, given these odds of a fit
 
 
-def confidences(weights: Mapping[str, Weights], evidence: Evidence, pairs: Pairs, chosen: Flags) -> Evidence:
-    """For each photo, each test's confidence in the best of its `chosen` candidates; and that one's "fit"."""
-    scores = score(weights, evidence)
-    own, others = pairs.leaders(np.where(chosen, scores, -np.inf)), np.where(chosen, 0, scores)
-    best, rival = scores[own], others[pairs.leaders(others)]
-    known = {name: values[own] for name, values in evidence.items()} | {"score": best}
-    known |= {f"{name} misfit": np.log(np.maximum(1 - values, 0) + NEGLIGIBLE) for name, values in known.items()}
-    known |= {"lead": np.log(np.maximum(best - rival, 0) + NEGLIGIBLE), "share": 1 - rival / (best + 1e-9)}
-    known["contrast"] = 1 - distance(best) / (distance(rival) + 1e-9)
-    odds = {test: weighed(each, known) for test, each in weights.items() if test != "score"}
-    return {test: np.clip(0.5 + x / (2 * SURE), 0, 1) for test, x in odds.items()} | {"fit": known.get("edges", best)}
+def about_answers(evidence: Evidence, scores: Floats, pairs: Pairs, chosen: Flags, labels: int) -> Evidence:
+    """For each photo: the evidence on the best of its `chosen` candidates, and how that stands among the others."""
+    own, rival = (pairs.leaders(np.where(among, scores, -np.inf)) for among in (chosen, ~chosen))
+    lead = np.where(chosen[rival], CLEAR_LEAD, scores[own] - scores[rival]).clip(-CLEAR_LEAD, CLEAR_LEAD)
+    standing = {"lead": np.sign(lead) * np.log1p(np.abs(lead)), "labels": np.full(len(own), np.log(min(labels, MANY)))}
+    standing |= {f"rival's {name}": np.where(chosen[rival], 0, values[rival]) for name, values in evidence.items()}
+    return {name: values[own] for name, values in evidence.items()} | standing
 
 
-def verdict(tests: dict[str, float], answer: StageResult, strictness: float) -> tuple[float, str | None]:
-    """The confidence in an answer, from 0 to 1, and the reason if it falls short of `strictness`."""
-    fit, failed = tests.pop("fit"), [reason for reason, confidence in tests.items() if confidence < strictness]
-    if failed and fit >= RECOGNISABLE and answer.overlay.outlier_fraction >= HIDDEN:
-        failed = ["too much hidden"]
-    return min(tests.values()), (failed[0 if failed[0] == "a poor fit" else -1] if failed else None)
+def decide(
+    weights: Mapping[str, Weights], evidence: Evidence, hidden: Floats, strictness: float
+) -> list[tuple[float, str | None]]:
+    """For each answer: the confidence, from 0 to 1, and the reason if that falls short of `strictness`.
+
+    `hidden` is each one's share of outliers, which only chooses the words.
+    """
+    tests = [test for test in TESTS if test in weights]
+    odds = np.stack([weigh(weights[test], evidence) for test in tests], axis=1)
+    verdicts: list[tuple[float, str | None]] = []
+    for row, occluded in zip(
+        np.clip(0.5 + odds / (2 * SURE), 0, 1), (hidden >= HIDDEN) & (odds[:, 0] > RECOGNISABLE), strict=True
+    ):
+        reason = next(
+            (TESTS[test] for test, confidence in zip(tests, row, strict=True) if confidence < strictness), None
+        )
+        verdicts.append((float(row.min()), "too much hidden" if reason and reason != COLOURS and occluded else reason))
+    return verdicts

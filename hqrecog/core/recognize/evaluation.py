@@ -10,11 +10,11 @@ import numpy as np
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.errors import InputError
 from hqrecog.core.imaging.resample import resize, whole
+from hqrecog.core.recognize.decision import RUNNER_UP
 from hqrecog.core.recognize.pipeline import BATCH, Recognizer
 from hqrecog.core.recognize.results import Recognition
 from hqrecog.core.register.photo import DETAIL, Photo
 
-CLOSE = 8  # the contrast below which two labels are too close to call
 LISTED = 10  # weakest labels, and commonest confusions
 
 
@@ -90,8 +90,8 @@ def find_twins(recognizer: Recognizer) -> list[tuple[str, str]]:
     for index in np.split(firsts, range(BATCH, len(firsts), BATCH)):
         results = recognizer.recognize([_as_photo(model, image) for image in index], ["MATCH"])
         for image, result in zip(index, results, strict=True):
-            label = model.labels[image]
+            label = model.names[image]
             other = result.best if result.best != label else result.runner_up
-            if other and (result.best != label or (result.contrast or 0) < CLOSE):
+            if other and (result.best != label or result.reason == RUNNER_UP):
                 pairs.add((min(label, other), max(label, other)))
     return sorted(pairs)

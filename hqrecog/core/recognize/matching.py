@@ -1,4 +1,4 @@
-"""Stage MATCH: the best candidates, looked at one by one. A scorer gives named evidence on each."""
+"""Stage MATCH: the best candidates, looked at one by one by the scorers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,76 +6,103 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hqrecog.core.arrays import Floats
-from hqrecog.core.catalogue.model import Model
 from hqrecog.core.catalogue.neighbours import Neighbours
 from hqrecog.core.hq.eigenspace import contrast
 from hqrecog.core.hq.penalties import GM
-from hqrecog.core.imaging.resample import resize, whole
+from hqrecog.core.recognize.closeup import CloseUp
+from hqrecog.core.recognize.colour_fit import ColourFitter, trust_in
+from hqrecog.core.recognize.evidence import Evidence
+from hqrecog.core.recognize.occlusion import uncovered
+from hqrecog.core.recognize.scorers.colour import Colour
+from hqrecog.core.recognize.scorers.elastic import elastic
+from hqrecog.core.recognize.scorers.outline import outline
+from hqrecog.core.recognize.scorers.rigid import rigid
+from hqrecog.core.recognize.scorers.rivals import Rivals
+from hqrecog.core.recognize.scorers.views import views
 from hqrecog.core.register.alignment import Aligner
 from hqrecog.core.register.pairs import Pairs
 from hqrecog.core.register.recurrence import SAME
 from hqrecog.core.register.registration import Registered, contenders
 
 STEPS = 2  # of alignment by the discriminative weights; a third adds nothing
+CHUNK = 48  # pairs scored at once, to stay in the cache
 LABELS_FITTED = 64  # the most labels of a model of photos that are fitted when the edges leave doubt
-FULL_TRUST, LEAST_TRUST = 0.75, 0.02  # edge agreement, over the best in the photo, that earns all trust; and its floor
+
+Scorer = Callable[[CloseUp], Evidence]
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """What a scorer is given."""
+class Compared:
+    """Candidates after their closer look."""
 
-    registered: Registered  # the photos, with their shortlists and their visible pixels
-    closer: Registered  # the candidates, after their closer look
+    pairs: Pairs
+    evidence: Evidence
+    agreement: Floats  # (pairs,): near 1 for a perfect match, near 0 for none
     trust: Floats  # (batch, height, width): prior weights for fitting pixel values
 
 
-Evidence = dict[str, Floats]  # one value for each candidate
-Scorer = Callable[[Candidates], Evidence]
-
-
-def trust_in(registered: Registered, shape: tuple[int, int]) -> Floats:
-    """Prior weights at `shape`, from the visible pixels."""
-    visible = resize(registered.visible, whole(registered.visible), shape).clip(0)
-    full = FULL_TRUST * visible.max(axis=(1, 2), keepdims=True) + 1e-6
-    return np.asarray(np.square(np.minimum(visible / full, 1) + LEAST_TRUST))
-
-
-@dataclass(frozen=True)
 class DrawingMatcher:
     """Aligns each drawing again, by the parts that tell it from its neighbours."""
 
-    aligner: Aligner
-    neighbours: Neighbours
-    scorers: Sequence[Scorer]
+    source = "drawings"
+
+    def __init__(self, aligner: Aligner, neighbours: Neighbours, fitter: ColourFitter) -> None:
+        self.aligner, self.grid, self.rivals, self.fitter = aligner, aligner.grid, neighbours.rivals, fitter
+        self.scorers: Sequence[Scorer] = elastic, outline, Rivals(self.grid, self.rivals), Colour(self.grid)
 
     def leading(self, registered: Registered) -> Pairs:
         """One a photo: the registration that the stages start from."""
-        return registered.pairs[registered.pairs.leaders(registered.scores)]
+        return registered.pairs[registered.pairs.leaders(registered.scores + registered.ranks)]
 
-    def candidates(self, registered: Registered, _: Pairs) -> Candidates:
-        closer = registered.realigned(self.aligner, registered.pairs, STEPS, self.neighbours.rivals)
-        return Candidates(registered, closer, trust_in(registered, self.neighbours.model.shape))
+    def compare(self, registered: Registered, leading: Pairs) -> Compared:
+        trust, samples = (
+            trust_in(registered.visible, self.grid.model.shape),
+            registered.sample(leading, self.grid.model.shape),
+        )
+        free = uncovered(self.fitter, leading.image, samples, trust, self.grid.shape)
+        closer = registered.realigned(self.aligner, registered.pairs, STEPS, self.rivals, free)
+        order, parts = np.argsort(closer.pairs.image, kind="stable"), []
+        for chunk in np.array_split(order, len(order) // CHUNK + 1):
+            pairs, visible = closer.pairs[chunk], registered.visible.reshape(len(registered.photos), -1)
+            known = [
+                (
+                    self.grid.own_field(image),
+                    self.aligner.weights(image),
+                    self.aligner.weights(image, self.rivals(image)),
+                )
+                for image in pairs.image.tolist()
+            ]
+            drawn, inside, details = map(np.stack, zip(*known, strict=True))
+            view = CloseUp(
+                self.grid, closer.patches, pairs, drawn, inside, details, visible[pairs.photo], free[pairs.photo]
+            )
+            parts.append({name: values for scorer in self.scorers for name, values in scorer(view).items()})
+        evidence = {name: np.concatenate([part[name] for part in parts])[np.argsort(order)] for name in parts[0]}
+        evidence |= rigid(self.grid, registered, closer)
+        return Compared(closer.pairs, evidence, closer.scores, trust)
 
 
-@dataclass(frozen=True)
 class PhotoMatcher:
     """Takes the best view of every doubtful label, all at the leader's pose."""
 
-    model: Model
-    scorers: Sequence[Scorer]
+    source = "photos"
+
+    def __init__(self, fitter: ColourFitter) -> None:
+        self.fitter, self.model = fitter, fitter.model
 
     def leading(self, registered: Registered) -> Pairs:
         return registered.pairs[registered.pairs.leaders(registered.ranks)]
 
-    def candidates(self, registered: Registered, leading: Pairs) -> Candidates:
+    def compare(self, registered: Registered, leading: Pairs) -> Compared:
         labels, listed, short = self.model.rival_of, [], registered.pairs
         for at, aligned in zip(registered.placements, np.split(short.image, short.starts[1:]), strict=True):
             index = contenders(at.scores, labels, LABELS_FITTED)
             listed.append(np.append(index, aligned[~np.isin(labels[aligned], labels[index])]))
         pairs = Pairs.of_lists(listed, [leading.pose[row].repeated(len(index)) for row, index in enumerate(listed)])
-        trust = _coherence(registered.sample(leading, self.model)) * trust_in(registered, self.model.shape)
-        return Candidates(registered, replace(registered, pairs=pairs), trust)
+        samples = registered.sample(leading, self.model.shape)
+        trust = _coherence(samples) * trust_in(registered.visible, self.model.shape)
+        evidence = views(self.fitter, pairs, samples, trust) | {"rough edges": replace(registered, pairs=pairs).ranks}
+        return Compared(pairs, evidence, np.cbrt(evidence["edges found"]), trust)
 
 
 def _coherence(images: Floats) -> Floats:

@@ -1,9 +1,10 @@
 """Recognition from end to end: register, run the stages, score, decide."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +15,34 @@ from hqrecog.core.catalogue.templates import COARSE, FINE, Templates
 from hqrecog.core.hq.chain import Outcome
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.profile import STRICTNESS
-from hqrecog.core.recognize import decision, scorers
 from hqrecog.core.recognize.chains import family_chain, sampled
-from hqrecog.core.recognize.colour_fit import ColourFitter
-from hqrecog.core.recognize.decision import Calibration
-from hqrecog.core.recognize.matching import Candidates, DrawingMatcher, Evidence, PhotoMatcher, trust_in
+from hqrecog.core.recognize.colour_fit import ColourFitter, trust_in
+from hqrecog.core.recognize.decision import CLEAR_LEAD, DAMAGE, about_answers, decide
+from hqrecog.core.recognize.evidence import Calibration, Evidence, weigh
+from hqrecog.core.recognize.matching import Compared, DrawingMatcher, PhotoMatcher
 from hqrecog.core.recognize.results import Overlay, Recognition, StageResult
+from hqrecog.core.recognize.scorers.chain import chain, vote
 from hqrecog.core.register.alignment import Aligner
-from hqrecog.core.register.pairs import Pairs
 from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.placement import Placer
 from hqrecog.core.register.recurrence import Recurrence
-from hqrecog.core.register.registration import register
+from hqrecog.core.register.registration import Registered, register
 
 BATCH = 96  # photos worth recognising at once: more share each family's products, fewer answer sooner
+LEAD_SCALE = 20.0  # log odds by which MATCH's runner-up trails when it is e times as far
 CHAINS = 128  # families whose regressions are kept; each takes about a megabyte
+
+
+class Staged(NamedTuple):
+    """Where the stages left a batch."""
+
+    results: list[list[StageResult]]  # for each photo
+    samples: Floats  # the registered photos that the last stage saw
+    compared: Compared | None  # if that was MATCH
+
+
+def _last(results: list[list[StageResult]]) -> list[StageResult]:
+    return [each[-1] for each in results if each]
 
 
 class Recognizer:
@@ -38,14 +52,14 @@ class Recognizer:
         # Freeing one large block teaches glibc to keep such blocks, instead of asking the kernel for every temporary.
         np.empty(31 << 20, np.uint8)
         self.model, self.calibration, coarse = model, calibration, Templates(model, COARSE)
-        neighbours, self.aligner = Neighbours(coarse), Aligner(Templates(model, FINE))
+        self.neighbours = neighbours = Neighbours(coarse)
+        self.aligner = Aligner(Templates(model, FINE))
         self.placer, self.fitter = Placer(coarse, Recurrence(neighbours)), ColourFitter(model, neighbours.same_pose)
         self.chain = lru_cache(CHAINS)(lambda family: family_chain(model, model.families[family]))
-        self.weights = calibration["photos" if model.profile.recurring else "drawings"]
         self.matcher = (
-            PhotoMatcher(model, [partial(scorers.views, self.fitter)])
+            PhotoMatcher(self.fitter)
             if model.profile.recurring
-            else DrawingMatcher(self.aligner, neighbours, [partial(scorers.edges, coarse)])
+            else DrawingMatcher(self.aligner, neighbours, self.fitter)
         )
 
     @cached_property
@@ -54,7 +68,7 @@ class Recognizer:
 
     def warm_up(self) -> None:
         """Work out now what every photo needs, so that forked workers share it."""
-        _ = self.placer.search if self.model.profile.align else self.placer.grid.bank
+        _ = self.model.profile.align and self.placer.search
 
     def for_channels(self, channels: int) -> "Recognizer":
         """The recogniser for photos with that many channels."""
@@ -64,48 +78,74 @@ class Recognizer:
         self, photos: Sequence[Photo], stages: Sequence[str] | None = None, strictness: float = STRICTNESS
     ) -> list[Recognition]:
         results: dict[int, Recognition] = {}
-        for channels in {len(photo.image) for photo in photos}:
-            index = [number for number, photo in enumerate(photos) if len(photo.image) == channels]
-            able = self.for_channels(channels)
-            batch = [photos[number].with_channels(able.model.channels) for number in index]
-            results.update(zip(index, able._run(batch, stages or self.model.profile.stages, strictness), strict=True))
+        for able, index, batch in self.sorted(photos):
+            staged = able.staged(registered := able.register(batch), stages or self.model.profile.stages)
+            done, (source, evidence) = staged.results, able.weighed(registered, staged)
+            hidden = np.array([each[-1].overlay.outlier_fraction for each in done])
+            verdicts = decide(self.calibration[source], evidence, hidden, strictness)
+            damage = weigh(self.calibration[source][DAMAGE], evidence)
+            for number, each, (confidence, reason), odds in zip(index, done, verdicts, damage, strict=True):
+                label = None if reason else each[-1].label
+                results[number] = Recognition(
+                    label, reason, confidence, bool(not reason and odds > 0), tuple(each), photos[number].source_box
+                )
         return [results[number] for number in range(len(photos))]
 
-    def _run(self, photos: list[Photo], stages: Sequence[str], strictness: float) -> list[Recognition]:
-        registered = register(photos, self.placer.place(photos), self.aligner)
-        current = leading = self.matcher.leading(registered)
-        trust, looked = trust_in(registered, self.model.shape), None
-        done: list[list[StageResult]] = [[] for _ in photos]
+    def sorted(self, photos: Sequence[Photo]) -> Iterator[tuple["Recognizer", list[int], list[Photo]]]:
+        """The grey photos and the coloured ones, each with their recogniser and their positions."""
+        for channels in {len(photo.image) for photo in photos}:
+            index, able = (
+                [at for at, photo in enumerate(photos) if len(photo.image) == channels],
+                self.for_channels(channels),
+            )
+            yield able, index, [photos[at].with_channels(able.model.channels) for at in index]
 
-        def closer_look() -> tuple[Candidates, Evidence]:
-            latest = np.array([results[-1].image for results in done]) if done[0] else leading.image
-            listed = registered.including(self.aligner, replace(leading, image=latest))
-            candidates = self.matcher.candidates(listed, leading)
-            return candidates, {k: v for scorer in self.matcher.scorers for k, v in scorer(candidates).items()}
+    def register(self, photos: list[Photo]) -> Registered:
+        return register(photos, self.placer.place(photos), self.aligner)
 
+    def compare(self, registered: Registered, answers: list[StageResult]) -> Compared:
+        """The evidence on each candidate. The `answers` of the stage before, if any ran, are candidates too."""
+        leading = self.matcher.leading(registered)
+        if answers:
+            registered = registered.including(
+                self.aligner, replace(leading, image=np.array([each.image for each in answers]))
+            )
+        compared = self.matcher.compare(registered, leading)
+        return replace(compared, evidence=compared.evidence | vote(answers, compared.pairs, self.model.label_of))
+
+    def staged(self, registered: Registered, stages: Sequence[str]) -> Staged:
+        current, trust = self.matcher.leading(registered), trust_in(registered.visible, self.model.shape)
+        done: list[list[StageResult]] = [[] for _ in registered.photos]
         for matching, names in groupby(stages, lambda stage: stage == "MATCH"):
-            run = list(names)
-            if matching:
-                candidates, evidence = looked = closer_look()
-                pairs, trust, scores = candidates.closer.pairs, candidates.trust, decision.score(self.weights, evidence)
-                current = pairs[pairs.leaders(scores)]
-                groups = self._match(pairs, scores, registered.sample(current, self.model), trust)
-            else:
-                groups = self._in_eigenspaces(run, current.image, registered.sample(current, self.model), trust)
-            to_photo = registered.to_photo(current)
+            run, compared = list(names), self.compare(registered, _last(done)) if matching else None
+            if compared:
+                scores = self._scores(compared)
+                current, trust = compared.pairs[compared.pairs.leaders(scores)], compared.trust
+            samples, to_photo = registered.sample(current, self.model.shape), registered.to_photo(current)
+            groups = (
+                self._match(compared, scores, samples)
+                if compared
+                else self._in_eigenspaces(run, current.image, samples, trust)
+            )
             for rows, outcomes in groups:
                 for stage, outcome in zip(run, outcomes, strict=True):
                     for row, photo in enumerate(rows.tolist()):
                         done[photo].append(self._result(stage, outcome, row, to_photo[photo]))
-        candidates, evidence = looked or closer_look()
-        pairs, labels = candidates.closer.pairs, self.model.label_of
-        chosen = labels[pairs.image] == labels[[results[-1].image for results in done]][pairs.photo]
-        tests, found = decision.confidences(self.weights, evidence, pairs, chosen), []
-        for row, (photo, results) in enumerate(zip(photos, done, strict=True)):
-            confidence, reason = decision.verdict({k: float(v[row]) for k, v in tests.items()}, results[-1], strictness)
-            label = None if reason else results[-1].label
-            found.append(Recognition(label, reason, confidence, tuple(results), photo.source_box))
-        return found
+        return Staged(done, samples, compared)
+
+    def weighed(self, registered: Registered, staged: Staged) -> tuple[str, Evidence]:
+        """The evidence on the last stage's answers, and the name of its source."""
+        answers, labels = _last(staged.results), self.model.label_of
+        if self.model.profile.own_verdict and not staged.compared:
+            return "chain", chain(answers, staged.samples)
+        compared = staged.compared or self.compare(registered, answers)
+        chosen = labels[compared.pairs.image] == labels[[answer.image for answer in answers]][compared.pairs.photo]
+        # An answer of the chain starts from its own lead, and so stands unless the other evidence is against it.
+        scores = self._scores(compared) + (0 if staged.compared else LEAD_SCALE * compared.evidence["chain"] * chosen)
+        return self.matcher.source, about_answers(compared.evidence, scores, compared.pairs, chosen, labels.max() + 1)
+
+    def _scores(self, compared: Compared) -> Floats:
+        return weigh(self.calibration[self.matcher.source]["score"], compared.evidence)
 
     def _in_eigenspaces(
         self, stages: list[str], images: Ints, samples: Floats, trust: Floats
@@ -119,25 +159,27 @@ class Recognizer:
             groups.append((rows, chain.run(stages, samples[rows], trust[rows] if profile.align else None, more)))
         return list(groups)
 
-    def _match(self, pairs: Pairs, scores: Floats, samples: Floats, trust: Floats) -> list[tuple[Ints, list[Outcome]]]:
+    def _match(self, compared: Compared, scores: Floats, samples: Floats) -> list[tuple[Ints, list[Outcome]]]:
         """MATCH's answer, and a fit of its pixel values for the mask."""
-        first, distances, groups = pairs.leaders(scores), decision.distance(scores), []
+        pairs, trust, first, groups = compared.pairs, compared.trust, compared.pairs.leaders(scores), []
         second = pairs.leaders(np.where(pairs.image == pairs.image[first][pairs.photo], -np.inf, scores))
         rivals = np.where(first == second, -1, pairs.image[second])
+        d1 = np.sqrt(np.maximum(2 - 2 * compared.agreement[first], 1e-6))
+        d2 = d1 * np.exp(np.minimum(scores[first] - scores[second], CLEAR_LEAD) / LEAD_SCALE)
         for group, rows in self.fitter.grouped(pairs.image[first]):
             found = self.fitter.fit(group, samples[rows], trust[rows])
-            nearest = pairs.image[first[rows]], rivals[rows], distances[first[rows]], distances[second[rows]]
+            nearest = pairs.image[first[rows]], rivals[rows], d1[rows], d2[rows]
             fit = replace(found.fit, squares=found.misfit())
             groups.append((rows, [Outcome(*nearest, found.inside, fit, found.design)]))
         return groups
 
     def _result(self, stage: str, outcome: Outcome, row: int, to_photo: Pose) -> StageResult:
-        image, rival, labels, fit = int(outcome.image[row]), int(outcome.rival[row]), self.model.labels, outcome.fit
+        image, rival, labels, fit = int(outcome.image[row]), int(outcome.rival[row]), self.model.names, outcome.fit
         fitted = fit.squares[row], fit.coefficients[row], outcome.design.columns, outcome.offset
         return StageResult(
             stage=stage,
             label=labels[image],
-            view=self.model.views[image] or None,
+            view=self.model.view_names[image] or None,
             runner_up=labels[rival] if rival >= 0 and labels[rival] != labels[image] else None,
             d1=float(outcome.d1[row]),
             d2=float(outcome.d2[row]) if rival >= 0 else None,

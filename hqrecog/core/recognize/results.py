@@ -80,6 +80,7 @@ class Recognition:
     label: str | None
     reason: str | None
     confidence: float  # from 0 to 1; the answer is accepted when this reaches the strictness
+    damaged: bool  # whether part of a named object is covered or defaced
     stages: tuple[StageResult, ...]
     box: Box  # the box given, or the whole image
 

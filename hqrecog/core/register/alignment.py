@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats
-from hqrecog.core.catalogue.templates import DRAWN_FAINT, Templates
+from hqrecog.core.catalogue.templates import CACHED, DRAWN_FAINT, Templates
 from hqrecog.core.imaging.correlation import products
 from hqrecog.core.imaging.edges import faint_edge
 from hqrecog.core.imaging.pose import FREEDOMS, Pose
@@ -26,10 +26,13 @@ LEAST_GAIN = 0.15  # steps are divided by the gain, which is near zero for the w
 SHARED_WEIGHT = 0.08  # of the parts that a drawing shares with its neighbours, in its discriminative weights
 REACH = 1 / 16  # of the side: those weights are widened, since a photo's details are not exactly in place
 NEARNESS = 0.1  # correlation below the nearest neighbour's at which another counts 1/e as much
-CACHED = 192  # drawings whose columns are kept; each takes 0.4 MB and 2 ms to make
 CHUNK = 24  # pairs fitted at once, to stay in the cache
 
 Rivals = Callable[[int], tuple[int, ...]]  # for an image, those that it is to be told from
+
+
+def no_rivals(_: int) -> tuple[int, ...]:
+    return ()
 
 
 class Aligner:
@@ -56,7 +59,7 @@ class Aligner:
         """Pixel weights, raised where the image differs from `rivals`, and the inverse of the weighted Gram matrix."""
         grid, columns, weights = self.grid, self._columns(image), self.grid.inside(np.array([image]))[0]
         if rivals:
-            differences = np.square(grid.fields(np.array(rivals)) - columns[0]).sum(axis=1)
+            differences = np.square(np.stack(list(map(grid.own_field, rivals))) - columns[0]).sum(axis=1)
             distance = differences @ weights / (2 * np.square(columns[0]).sum(axis=0) @ weights + 1e-6)
             nearness = np.exp((distance.min() - distance) / NEARNESS)
             differs = blur((nearness @ differences).reshape(grid.shape), grid.side * REACH).ravel() * np.sqrt(weights)
@@ -65,19 +68,24 @@ class Aligner:
         ridge = np.array([1e-6] + [POSE_RIDGE] * FREEDOMS + [LOOK_RIDGE] * (len(columns) - FREEDOMS - 1))
         return weights, np.linalg.inv(gram + np.diag((gram[0, 0] + 1e-3) * ridge)).astype(np.float32)
 
+    def weights(self, image: int, rivals: tuple[int, ...] = ()) -> Floats:
+        return self._weighting(image, rivals)[0]
+
     def align(
         self,
         patches: Patches,
         pairs: Pairs,
         steps: int,
-        rivals: Rivals = lambda _: (),
+        rivals: Rivals = no_rivals,
         *,
         maps: bool = True,
         fixed: Flags | None = None,
+        uncovered: Floats | None = None,
     ) -> tuple[Pairs, Floats]:
         """The pairs after `steps` steps, and the `products` (pairs, 3, side, side) of photo and fit at the last.
 
-        The parts that tell a drawing from its `rivals` weigh most. Photos marked `fixed` keep their poses.
+        The parts that tell a drawing from its `rivals` weigh most. Photos marked `fixed` keep their poses, and edges
+        count only as far as they are `uncovered` (batch, pixels).
         """
         poses, side = pairs.pose.matrix.copy(), self.grid.side if maps else 0
         agreement = np.zeros((len(poses), 3, side**2), np.float32)
@@ -90,6 +98,8 @@ class Aligner:
             ]
             for step in range(steps):
                 fields = patches.fields(self.grid, pairs.photo[chunk], Pose(poses[chunk]))
+                if uncovered is not None:
+                    fields *= uncovered[pairs.photo[chunk], None]
                 solved = np.empty((len(chunk), len(runs[0][1])), np.float32)
                 for run, columns, weights, inverse in runs:
                     matrix, seen = columns.reshape(len(columns), -1), fields[run]

@@ -8,9 +8,10 @@ from hqrecog.core.arrays import Box, Floats, Ints
 from hqrecog.core.catalogue.templates import Templates
 from hqrecog.core.imaging.edges import faint_edge, opponent
 from hqrecog.core.imaging.pose import Pose
-from hqrecog.core.imaging.resample import patch, warp
+from hqrecog.core.imaging.resample import blur, patch, warp
 
 CENTRE = 0.76  # the share of a window that is surely object, where its faint edges are judged
+CHROMA_BLUR = 0.0175  # of the side
 USUAL_SIZE = 0.85  # of a window: the least that a loose box explains
 
 
@@ -22,9 +23,11 @@ class Patches:
     faint: Floats  # (batch,)
 
     @staticmethod
-    def around(images: list[Floats], windows: list[Box], side: int, softness: float = 0.0) -> "Patches":
-        cut = opponent(np.stack([patch(*pair, (side, side), softness) for pair in zip(images, windows, strict=True)]))
-        return Patches(cut, faint_edge(cut, CENTRE * side / cut.shape[-1]))
+    def around(images: list[Floats], windows: list[Box], grid: Templates, softness: float = 0.0) -> "Patches":
+        cut = opponent(np.stack([patch(*pair, grid.shape, softness) for pair in zip(images, windows, strict=True)]))
+        if (vividness := grid.model.profile.vividness) != 1:  # noise and JPEG blocks must not grow with the colours
+            cut[:, 1:] = vividness * blur(cut[:, 1:], CHROMA_BLUR * grid.side)
+        return Patches(cut, faint_edge(cut, CENTRE * grid.side / cut.shape[-1]))
 
     def __getitem__(self, index: list[int]) -> "Patches":
         return Patches(self.images[index], self.faint[index])

@@ -10,16 +10,16 @@ from hqrecog.core.catalogue.outline import bounds
 from hqrecog.core.catalogue.templates import Templates
 from hqrecog.core.imaging.edges import opponent
 from hqrecog.core.imaging.pose import IDENTITY, Pose
-from hqrecog.core.imaging.resample import EVERYTHING, part, resize
+from hqrecog.core.imaging.resample import EVERYTHING, part, resize, warp
 from hqrecog.core.register.alignment import Aligner
 from hqrecog.core.register.pairs import Patches
 from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.recurrence import Recurrence
-from hqrecog.core.register.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, SLACK_ENDS, Search
+from hqrecog.core.register.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, SLACK_ENDS, TIGHT_ENDS, Search
 
 STARTS = 4  # prototypes aligned; more helps hidden signs a little, at a cost for all
 STEPS = 2  # more changes nothing: the fine steps follow
-SECOND_LOOK = 0.65  # the correlation below which a box is searched again, as one that is too large
+SECOND_LOOK = 0.65  # the correlation below which a box is searched again, as too large and as too small
 SIZE_REWARD = 0.1  # correlation for each e-fold of size: a drawing that explains more beats one inside it
 SAME_FRAME, SAME_VIEW = 0.02, 0.1  # framings this close, in shares, are tried as one: for files, and for boxes of views
 WIDE_MARGIN = 0.22  # of a training file: more than this on a side is beyond the search
@@ -48,13 +48,14 @@ class Placer:
         return [self._or_as_framed(*each) for each in zip(photos, found, strict=True)]
 
     def searched(self, photos: list[Photo], doubt: float = SECOND_LOOK) -> list[Placement]:
-        """By search alone. A box whose best score is below `doubt` is searched twice."""
+        """By search alone. A box whose best score is below `doubt` is searched more widely."""
         windows = [photo.box if photo.boxed else part(photo.box, LOOSE_WINDOW) for photo in photos]
-        patches = Patches.around([photo.image for photo in photos], windows, self.grid.side)
+        patches = Patches.around([photo.image for photo in photos], windows, self.grid)
         aspects = np.array([photo.aspect for photo in photos])
         tried = self._try(patches, [BOXED_ENDS if photo.boxed else LOOSE_ENDS for photo in photos], aspects)
-        if again := [index for index, photo in enumerate(photos) if photo.boxed and tried[index][0].max() < doubt]:
-            more = self._try(patches[again], [SLACK_ENDS] * len(again), aspects[again])
+        for ends in (SLACK_ENDS, TIGHT_ENDS):
+            again = [index for index, photo in enumerate(photos) if photo.boxed and tried[index][0].max() < doubt]
+            more = self._try(patches[again], [ends] * len(again), aspects[again]) if again else []
             for index, (rows, poses) in zip(again, more, strict=True):
                 tried[index] = np.concatenate([tried[index][0], rows]), Pose.join([tried[index][1], poses])
         found = []
@@ -68,14 +69,20 @@ class Placer:
     def _try(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats) -> list[tuple[Floats, Pose]]:
         """For each photo, a few aligned poses: every model image's score (poses, images) at them, and the poses."""
         starts, _ = self.aligner.align(patches, self.search.starts(patches, ends, aspects, STARTS), STEPS, maps=False)
-        scores = self.grid.bank.correlate(patches.fields(self.grid, starts.photo, starts.pose))
+        grid = self.grid
+        seen = warp(patches.images, starts.photo, starts.pose, grid.shape, grid.shape)
+        scores = grid.bank.correlate(grid.field(seen, patches.faint[starts.photo]).reshape(len(seen), -1, grid.side**2))
+        if self.profile.colour:  # only as a handicap, so that the scores stay those of correlations
+            colours = grid.colour_bank.correlate(grid.tints(seen))
+            best = np.maximum.reduceat(colours.max(axis=1), starts.starts)
+            scores += self.profile.colour * (colours - best[starts.photo, None])
         scores -= SIZE_REWARD * starts.smallness[:, None]
         return [(scores[rows], starts.pose[rows]) for rows in np.split(np.arange(len(scores)), len(ends))]
 
     @cached_property
     def _framings(self) -> dict[bool, list[tuple[Floats, Ints]]]:
         """With and without a box: the windows that training suggests, as shares, with the images framed so."""
-        model, every = self.grid.model, np.arange(len(self.grid.model.labels))
+        model, every = self.grid.model, np.arange(len(self.grid.model.images))
         boxed: list[tuple[Floats, Ints]]
         boxed = [] if self.profile.align and not self.profile.recurring else [(EVERYTHING, every)]
         if self.profile.recurring:  # a box is drawn around one view, which may be a small part of the common frame

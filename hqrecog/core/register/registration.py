@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
-from hqrecog.core.catalogue.model import Model
 from hqrecog.core.imaging.correlation import correlation
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.imaging.resample import blur, patch, warp
-from hqrecog.core.register.alignment import Aligner, Rivals
+from hqrecog.core.register.alignment import Aligner, Rivals, no_rivals
 from hqrecog.core.register.pairs import Pairs, Patches
 from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.placement import Placement
@@ -28,6 +27,7 @@ class Registered:
 
     photos: list[Photo]
     placements: list[Placement]
+    values: Floats  # the photos around their windows, at the working size
     patches: Patches
     pairs: Pairs
     products: Floats  # see `Aligner.align`
@@ -52,9 +52,11 @@ class Registered:
         """(pairs,): the scores from rough placement."""
         return np.array([each.scores for each in self.placements])[self.pairs.photo, self.pairs.image]
 
-    def realigned(self, aligner: Aligner, pairs: Pairs, steps: int, *rivals: Rivals) -> "Registered":
+    def realigned(
+        self, aligner: Aligner, pairs: Pairs, steps: int, rivals: Rivals = no_rivals, uncovered: Floats | None = None
+    ) -> "Registered":
         fixed = np.array([each.fixed for each in self.placements])
-        pairs, products = aligner.align(self.patches, pairs, steps, *rivals, fixed=fixed)
+        pairs, products = aligner.align(self.patches, pairs, steps, rivals, fixed=fixed, uncovered=uncovered)
         return replace(self, pairs=pairs, products=products)
 
     def including(self, aligner: Aligner, wanted: Pairs) -> "Registered":
@@ -75,19 +77,19 @@ class Registered:
         source, box, window = map(Pose.of_box, boxes[pairs.photo].swapaxes(0, 1))
         return source @ box.inverse @ window @ pairs.pose
 
-    def sample(self, pairs: Pairs, model: Model) -> Floats:
+    def sample(self, pairs: Pairs, shape: tuple[int, int]) -> Floats:
         """The photos' pixels (pairs, channels, height, width) in the drawings' frame."""
-        shape, softness = model.shape, SHARPNESS * model.profile.softness
-        cuts = [patch(p.image, at.window, shape, softness) for p, at in zip(self.photos, self.placements, strict=True)]
-        return warp(np.stack(cuts), pairs.photo, pairs.pose, shape, shape)
+        return warp(self.values, pairs.photo, pairs.pose, shape, shape)
 
 
 def register(photos: list[Photo], placements: list[Placement], aligner: Aligner) -> Registered:
     grid, listed = aligner.grid, [contenders(at.scores, aligner.grid.model.rival_of, SHORTLIST) for at in placements]
     pairs = Pairs.of_lists(listed, [at.poses[index] for at, index in zip(placements, listed, strict=True)])
     images, windows = [photo.image for photo in photos], [at.window for at in placements]
-    patches = Patches.around(images, windows, grid.side, SHARPNESS * grid.softness)
-    return Registered(photos, placements, patches, pairs, np.empty(0)).realigned(aligner, pairs, 1)
+    patches = Patches.around(images, windows, grid, SHARPNESS * grid.softness)
+    softness = SHARPNESS * grid.model.profile.softness
+    values = np.stack([patch(*each, grid.model.shape, softness) for each in zip(images, windows, strict=True)])
+    return Registered(photos, placements, values, patches, pairs, np.empty(0)).realigned(aligner, pairs, 1)
 
 
 def contenders(scores: Floats, labels: Ints, most: int) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 from hqrecog.core.arrays import Floats, Ints
 from hqrecog.core.catalogue.templates import Templates
 from hqrecog.core.hq.eigenspace import evenly
+from hqrecog.core.imaging.colour import tints
 from hqrecog.core.imaging.correlation import Bank, normalised
 from hqrecog.core.imaging.edges import faint_edge, unsigned
 from hqrecog.core.imaging.pose import Pose
@@ -20,11 +21,12 @@ OUTLINE_WEIGHT = 0.5  # of unsigned edges beside signed ones
 TILTS = Pose.turned(np.array([0.0, -0.24, 0.24]))  # radians; alignment reaches about half way between them
 TILT_COST, STRETCH_COST = 0.015, 0.3  # correlation that a tilt, or a squared log stretch, must gain
 FREE_STRETCH = 0.15  # log aspect ratio that perspective often explains
-PROTOTYPES, COVERED = 64, 0.9  # the most prototypes, and the correlation at which one stands for a drawing
+PROTOTYPES, COVERED = 128, 0.9  # the most prototypes, and the correlation at which one stands for a drawing
 SURVEYED = 800  # images among which prototypes are picked
 # Where each end of the object may lie, in half windows from the middle.
 BOXED_ENDS = (0.78, 0.92, 1.06)
 SLACK_ENDS = (0.66, 0.8, 0.96)  # for a second look: a box around a tilted or narrowed object is too large
+TIGHT_ENDS = (0.9, 1.2, 1.5)  # for a third: a box around a part of the object is too small
 LOOSE_ENDS = (0.72, 0.9, 1.08, 1.26)
 LOOSE_WINDOW = np.array([0.12, 0.12, 0.88, 0.88])  # of an image without a box, so the ends cover margins of 0 to 25%
 _ONE = np.ones(1)
@@ -35,7 +37,7 @@ def choose_prototypes(grid: Templates, most: int, enough: float) -> list[Ints]:
 
     Each comes first in an array of the images that it stands for.
     """
-    surveyed = evenly(np.arange(len(grid.model.labels)), SURVEYED)
+    surveyed = evenly(np.arange(len(grid.model.images)), SURVEYED)
     aspects = grid.model.aspects[surveyed]
     likeness = grid.bank.correlate(grid.fields(surveyed), surveyed) - stretch_cost(aspects / aspects[:, None], _ONE)
     worth = np.minimum(likeness, enough) ** 3
@@ -95,10 +97,18 @@ class Search:
         tilted = (pooled_drawings(grid, self.prototypes, Pose(tilt)) for tilt in TILTS.matrix)
         fields, cells = map(np.concatenate, zip(*tilted, strict=True))
         self.bank = Bank(fields.reshape(len(fields), -1), cells.reshape(len(cells), -1))
+        pool, index = pooling(grid.side, grid.side, CELLS), self.prototypes
+        colours, inside = (
+            pool @ x @ pool.T for x in (tints(grid.drawings(index)), grid.inside(index).reshape(-1, *grid.shape))
+        )
+        self.colours = Bank.of(
+            colours.reshape(len(index), grid.model.channels - 1, CELLS**2), inside.reshape(len(index), -1)
+        )
 
     def starts(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats, count: int) -> Pairs:
         """For each photo, the best `count` prototypes at their best poses. `aspects` are those of the windows."""
         fields = with_outline(self.grid.field(blur(patches.images, 0.4), patches.faint))
+        fields = np.concatenate([tints(patches.images, self.grid.side / fields.shape[-1]), fields], axis=1)
         found = [self._best(*photo, count) for photo in zip(fields, ends, aspects, strict=True)]
         return Pairs.of_lists(*map(list, zip(*found, strict=True)))
 
@@ -108,7 +118,9 @@ class Search:
         pools = pool.reshape(places, CELLS, -1)
         rows = (pools[:, None] @ field).reshape(places, 1, -1, field.shape[-1])
         cells = (rows @ pools.transpose(0, 2, 1).copy()).reshape(places**2, -1, CELLS**2)
-        scores = self.bank.correlate(cells).reshape(places**2, -1, len(self.prototypes))
+        colours, edges = np.split(cells, [self.grid.model.channels - 1], axis=1)
+        scores = self.bank.correlate(edges).reshape(places**2, -1, len(self.prototypes))
+        scores += self.grid.model.profile.colour * self.colours.correlate(colours)[:, None]
         stretch = (scales / scales[:, None]).reshape(-1, 1, 1)
         scores -= stretch_cost(stretch * aspect / self.grid.model.aspects[self.prototypes], stretch)
         scores[:, 1:] -= TILT_COST

@@ -1,0 +1,158 @@
+"""Fits every fitted number of the product. See "Calibration" in docs/method.md."""
+
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the trials already fill the cores
+
+import json
+import re
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import numpy as np
+from tqdm import tqdm
+
+import hqrecog
+from benchmarks import fitting, protocols
+from benchmarks.cues import BUDGETS, DAMAGE_CUES, SCORES, TESTS
+from benchmarks.gathering import gather, gather_scenes, joined
+from benchmarks.trials import trials
+from hqrecog.api import CALIBRATION
+from hqrecog.core.imaging.pose import IDENTITY
+from hqrecog.core.recognize.decision import COVERED, DAMAGE, DETAILS, RUNNER_UP, about_answers
+from hqrecog.core.recognize.decision import TESTS as REASONS
+from hqrecog.core.recognize.evidence import weigh
+from hqrecog.core.register.pairs import Pairs
+
+LEFT_OUT = Path(__file__).with_name("left-out.json")  # for each catalogue, the fit without its photos
+SOURCES = "drawings", "photos", "chain", "proposals"
+RIDGE = 2.5e-4  # less, and the trials are learnt by heart
+FALSE_DAMAGE = 0.015  # the share of whole objects that may be called damaged
+PROPOSALS_PASSED = 0.08  # of the false ones, by screening; more finds dimmer objects, slowly
+# What one photo counts for: the small catalogues stand for all that we lack, and most placards lie beyond the search.
+WEIGHTS = {"china": 3, "mahjong": 6, "products": 2.5, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 0.3}
+DAMAGED = 0.2  # where damage looks like a relative, "unknown" is the better mistake
+OTHER_STRANGERS = 0.4  # in catalogues whose own drawings differ from their objects, strangers cannot all be refused
+SMALL_MODEL, SMALL_STRANGERS = 5, 0.8  # trials of so few labels are nearly all strangers, and a user's photos are not
+
+
+class Gathered(NamedTuple):
+    catalogue: str
+    name: str
+    source: str
+    table: dict
+
+
+def _one(catalogue, name, make):
+    found = gather(make())
+    return [Gathered(catalogue, name, *found)] if found else []
+
+
+def _scenes(data, half):
+    found = gather_scenes(hqrecog.train(data / "signs" / "templates"), protocols.scenes(data, 0)[half::2])
+    return [Gathered("signs", f"scenes-{half}-{number}", *each) for number, each in enumerate(found)]
+
+
+def gather_all(data: Path):
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
+        jobs = [pool.submit(_scenes, data, half) for half in (0, 1)]
+        jobs += [pool.submit(_one, *trial) for trial in trials(data, Path(scratch))]
+        return [each for job in tqdm(jobs, "trials", disable=None) for each in job.result()]
+
+
+def _weighted(each, table):
+    strange = (1 if each.catalogue == "signs" else OTHER_STRANGERS) * np.where(
+        table["count"] <= SMALL_MODEL, SMALL_STRANGERS, 1
+    )
+    return table | {"weight": np.where(table["fault"] == DETAILS, strange, WEIGHTS.get(each.catalogue, 1.0))}
+
+
+def fit_score(source, gathered):
+    """The weights that put the right candidate first."""
+    tables, first = [], 0
+    for each in gathered:
+        table = _weighted(each, each.table)
+        answerable = np.isin(table["photo"], table["photo"][table["right"]])
+        tables.append(
+            {name: values[answerable] for name, values in (table | {"photo": table["photo"] + first}).items()}
+        )
+        first += table["photo"].max() + 1
+    table = joined(tables)
+    loss = fitting.choice_loss(table["photo"], table["right"], table["weight"])
+    return fitting.fit(table, SCORES[source], loss, RIDGE)
+
+
+def answers(table, score):
+    """One row a photo, as the decision sees it."""
+    if score is None:
+        return table
+    photo, scores = np.unique(table["photo"], return_inverse=True)[1], weigh(score, table)
+    pairs = Pairs(photo, photo, IDENTITY)
+    first, cues = pairs.leaders(scores), {name: table[name] for name in score["slopes"]}
+    kept = {name: values[first] for name, values in table.items()}
+    return kept | about_answers(cues, scores, pairs, np.isin(np.arange(len(photo)), first), table["count"][0])
+
+
+def fit_test(source, test, table):
+    """The weights that tell right answers from one kind of wrong ones, with the bar that lets its budget through."""
+    wrong = ~table["right"] & (table["fault"] == ("" if REASONS[test] == RUNNER_UP else REASONS[test]))
+    if REASONS[test] == RUNNER_UP and COVERED in TESTS[source]:
+        wrong &= table["damaged"] == (test == COVERED)
+    if REASONS[test] == DETAILS:
+        table = table | {"weight": table["weight"] * np.where(table["right"] & table["damaged"], DAMAGED, 1)}
+    return _fit_bar(table, TESTS[source][test], table["right"], wrong, BUDGETS[source][test])
+
+
+def _fit_bar(table, signs, wanted, unwanted, share):
+    """Log odds of the rows `wanted`, shifted so that this `share` of the `unwanted` ones is above 0."""
+    table, wanted = {name: values[wanted | unwanted] for name, values in table.items()}, wanted[wanted | unwanted]
+    weights = table.get("weight", np.ones(len(wanted)))
+    fitted = fitting.fit(table, signs, fitting.test_loss(wanted, weights), RIDGE)
+    bar = fitting.quantile(weigh(fitted, table)[~wanted], weights[~wanted], 1 - share)
+    return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
+
+
+def fit_source(source, gathered):
+    gathered = [each for each in gathered if each.source == source]
+    if source == "proposals":
+        table = joined([each.table for each in gathered])
+        return {"score": _fit_bar(table, SCORES[source], table["right"], ~table["right"], PROPOSALS_PASSED)}
+    score = fit_score(source, gathered) if source in SCORES else None
+    table = joined([_weighted(each, answers(each.table, score)) for each in gathered])
+    fitted = {test: fit_test(source, test, table) for test in TESTS[source]}
+    damaged, whole = table["right"] & table["damaged"], table["right"] & ~table["damaged"]
+    fitted[DAMAGE] = _fit_bar(table, dict.fromkeys(DAMAGE_CUES[source], 0), damaged, whole, FALSE_DAMAGE)
+    return ({"score": score} if score else {}) | fitted
+
+
+def _without(gathered, catalogue):
+    return fit_source("drawings", [each for each in gathered if each.catalogue != catalogue])
+
+
+def write(path: Path, calibration):
+    """JSON with a line for each cue."""
+    text = json.dumps(calibration, indent=1)
+    path.write_text(re.sub(r"\[[^]]*]", lambda numbers: json.dumps(json.loads(numbers[0])), text) + "\n")
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
+@click.option("--without", metavar="CATALOGUE", help="Leave this catalogue's photos out of the product's numbers.")
+def main(data, without):
+    """Fit the product's numbers on the catalogues in DATA, and for the benchmarks once more without each."""
+    others = list(protocols.catalogues(data))[1:]
+    if without and without not in others:
+        raise click.BadParameter(f"choose from {', '.join(others)}", param_hint="--without")
+    gathered = gather_all(data)
+    with ProcessPoolExecutor() as pool:
+        fit = partial(fit_source, gathered=[each for each in gathered if each.catalogue != without])
+        write(CALIBRATION, dict(zip(SOURCES, pool.map(fit, SOURCES), strict=True)))
+        write(LEFT_OUT, dict(zip(others, pool.map(partial(_without, gathered), others), strict=True)))
+
+
+if __name__ == "__main__":
+    main()

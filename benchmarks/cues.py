@@ -1,0 +1,87 @@
+"""Which cues each part of the decision may use, and which way: 1 if more is better, -1 if worse, 0 for circumstances.
+
+A circumstance says how much the other cues can show, as the resolution does.
+"""
+
+from hqrecog.core.recognize.decision import COLOURS, COVERED, DETAILS, LOCAL, POOR_FIT, RUNNER_UP
+
+
+def _signs(better="", worse="", circumstances=""):
+    return {
+        name: sign
+        for sign, names in ((1, better), (-1, worse), (0, circumstances))
+        for name in names.split(", ")
+        if name
+    }
+
+
+EDGES = _signs("rough edges, visible edges, visible details, details", "autocorrelation")
+POSE = _signs("", "skew, stretch, off centre", "size")
+ELASTIC = _signs(
+    "bent edges, bent details, bent visible edges, bent visible details, directions, density",
+    "worst edges, extra edges, missing edges",
+    "bending",
+)
+OUTLINE = _signs("outline")
+CHAIN_VOTE = _signs("chain")
+RIVALS = _signs("against neighbours, against turned", "", "isolation")
+HUE = _signs("hue, hue pattern", "hue clash, pattern clash, cast", "saturation")
+COLOUR_FIT = _signs(
+    "",
+    "misfit in details, worst in own inks, worst in the core, worst uncovered, erased",
+    "gain, blur, misfit, usual misfit, misfit at the rim",
+)
+HIDDEN = _signs(
+    "", "", "edges shown, details shown, differences shown, differences uncovered, foreign, covered, details covered"
+)
+PHOTO = _signs("", "", "resolution, contrast, colourless")
+STANDING = _signs(
+    "lead, labels",
+    "",
+    "rival's rough edges, rival's bent edges, rival's bent visible details, rival's worst in own inks",
+)
+GROUPS = {
+    "outline": OUTLINE,
+    "elastic": ELASTIC,
+    "rivals": RIVALS,
+    "hue": HUE,
+    "colour fit": COLOUR_FIT,
+    "chain": CHAIN_VOTE,
+}
+ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO
+VIEWS = _signs("fitted edges, edges found, fitted values, rough edges", "misfit")
+CHAIN = _signs("lead", "distance, noise")
+
+SCORES = {
+    "drawings": ALL,
+    "photos": VIEWS,
+    "proposals": _signs("rough edges, outline, colour edges, size", "autocorrelation"),
+}
+# Whether there is a fit at all, and whether one spot stands out, are asked of few cues: nothing else may excuse those.
+TESTS = {
+    "drawings": {
+        POOR_FIT: EDGES | _signs("bent edges, bent visible edges, directions, outline, hue pattern, lead", "skew"),
+        COLOURS: HUE | HIDDEN | PHOTO | _signs("", "", "gain, misfit, rough edges"),
+        RUNNER_UP: {name: sign for name, sign in ALL.items() if sign} | _signs("lead"),
+        COVERED: ALL | _signs("lead"),
+        DETAILS: ALL | STANDING,
+        LOCAL: _signs(
+            "",
+            "worst in own inks, worst in the core, erased, missing edges",
+            "usual misfit, misfit at the rim, bending, details covered",
+        ),
+    },
+    "photos": {
+        POOR_FIT: VIEWS | _signs("lead"),
+        RUNNER_UP: VIEWS | _signs("lead"),
+        DETAILS: VIEWS | _signs("lead, labels"),
+    },
+    "chain": {POOR_FIT: CHAIN, RUNNER_UP: CHAIN, DETAILS: CHAIN},
+}
+DAMAGE_CUES = {"drawings": ELASTIC | COLOUR_FIT | HUE | HIDDEN | PHOTO, "photos": VIEWS, "chain": CHAIN}
+# The share of each kind of wrong answer in the trials that may pass its own test. Other tests stop most of those.
+BUDGETS = {
+    "drawings": {POOR_FIT: 0.015, COLOURS: 0.08, RUNNER_UP: 0.16, COVERED: 0.025, DETAILS: 0.068, LOCAL: 0.5},
+    "photos": {POOR_FIT: 0.01, RUNNER_UP: 0.1, DETAILS: 0.05},
+    "chain": {POOR_FIT: 0.01, RUNNER_UP: 0.05, DETAILS: 0.25},
+}

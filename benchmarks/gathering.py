@@ -1,0 +1,77 @@
+"""Runs trials through the product, and keeps the evidence that it found."""
+
+import numpy as np
+
+from benchmarks import protocols
+from benchmarks.trials import Trial
+from hqrecog.api import recognizer_of
+from hqrecog.core.detect.detection import candidates
+from hqrecog.core.profile import PAPER_STAGES
+from hqrecog.core.recognize.decision import DETAILS, POOR_FIT
+from hqrecog.core.recognize.pipeline import BATCH
+from hqrecog.core.register.photo import prepare
+from hqrecog.io.images import read_image
+
+PROPOSALS_JUDGED = 12  # of a scene's false proposals, the likeliest go on to the tests
+
+
+def joined(tables):
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def gather(trial: Trial):
+    """The evidence's source, and a row a candidate: its cues, whether it is right, and its photo's circumstances."""
+    model, recognizer, tables = trial.model, recognizer_of(trial.model), []
+    truths = np.array([str(case.label) for case in trial.cases])
+    faults = np.where(np.isin(truths, model.names), trial.fault or "", trial.fault or DETAILS)
+    damaged = np.array([case.hidden is not None for case in trial.cases])
+    for start in range(0, len(trial.cases), BATCH):
+        photos = [prepare(case.pixels, case.box, max(model.shape)) for case in trial.cases[start : start + BATCH]]
+        for able, index, batch in recognizer.sorted(photos):
+            registered, index = able.register(batch), start + np.array(index)
+            staged = able.staged(registered, PAPER_STAGES)
+            answers = [results[-1] for results in staged.results]
+            if model.profile.own_verdict:
+                (source, evidence), photo, images = (
+                    able.weighed(registered, staged),
+                    index,
+                    [each.image for each in answers],
+                )
+            else:
+                compared, source = able.compare(registered, answers), able.matcher.source
+                evidence, photo, images = compared.evidence, index[compared.pairs.photo], compared.pairs.image
+            names = np.array(model.names)[images]
+            right = (names == truths[photo]) & (faults[photo] == "")
+            tables.append(
+                evidence
+                | {
+                    "photo": photo,
+                    "right": right,
+                    "damaged": damaged[photo],
+                    "fault": faults[photo],
+                    "count": np.full(len(photo), model.label_of.max() + 1),
+                }
+            )
+    if not tables:
+        return None
+    table = joined(tables)
+    order = np.argsort(table["photo"], kind="stable")
+    return source, {name: values[order] for name, values in table.items()}
+
+
+def gather_scenes(model, scenes):
+    """The proposals' own table, and a trial each of the true and of the likeliest false ones."""
+    tables, true, false = [], [], []
+    for path, signs in scenes:
+        pixels = read_image(path)
+        boxes, evidence = candidates(recognizer_of(model), pixels)
+        overlaps = np.array([[0, *(protocols.overlap(box, sign) for _, sign in signs)] for box in boxes])
+        hit, clear = overlaps.max(axis=1) >= 0.6, overlaps.max(axis=1) < 0.1
+        within = (boxes == boxes.clip(0, pixels.shape[1::-1] * 2)).all(axis=1)
+        tables.append({name: values[hit | clear] for name, values in (evidence | {"right": hit}).items()})
+        true += [
+            protocols.Case(pixels, tuple(boxes[at]), signs[overlaps[at].argmax() - 1][0]) for at in np.flatnonzero(hit)
+        ]
+        likeliest = [at for at in np.argsort(-evidence["rough edges"]) if clear[at] and within[at]]
+        false += [protocols.Case(pixels, tuple(boxes[at]), None) for at in likeliest[:PROPOSALS_JUDGED]]
+    return [("proposals", joined(tables)), gather(Trial(model, true)), gather(Trial(model, false, POOR_FIT))]

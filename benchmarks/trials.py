@@ -1,0 +1,305 @@
+"""The trials that calibration learns from: a model, photos for it, and what it would mean to accept each.
+
+German photos come from the even tracks and scenes only, and objects and faces from their training folders.
+"""
+
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageFilter, ImageOps
+
+import hqrecog
+from benchmarks import protocols
+from benchmarks.lettering import lettered
+from benchmarks.protocols import apply, subset
+from hqrecog.api import recognizer_of
+from hqrecog.core.catalogue.model import Model
+from hqrecog.core.recognize.decision import COLOURS, DETAILS, POOR_FIT
+
+SAMPLES = Path(__file__).parents[1] / "sample_data" / "signs"
+FIRST_DRAW = 100  # of labels left out; the benchmarks' draws come before it
+SAME = 60  # 8-bit levels: drawings that nowhere differ by more, at a quarter of the working size, are one thing
+TURNS = (np.fliplr, np.flipud, np.rot90, lambda image: np.rot90(image, 2))
+
+
+class Trial(NamedTuple):
+    model: Model
+    cases: list
+    fault: str | None = None  # the test that should refuse every case; otherwise only strangers are refused, by DETAILS
+
+
+@cache
+def _templates(data, name):
+    return protocols.drawings(protocols.catalogues(data)[name] / "templates")
+
+
+@cache
+def _model(data, name):
+    return hqrecog.train(_templates(data, name))
+
+
+def _photos(data, name, count, draw=0):
+    cases = protocols.boxed(data, name, 0)
+    return [cases[index] for index in np.random.default_rng(draw).permutation(len(cases))[:count]]
+
+
+@cache
+def _thumbnail(path):
+    case = protocols.on_ground(path, None, margin=0)
+    return np.asarray(Image.fromarray(case.pixels).resize((10, 10), Image.Resampling.BOX), int)
+
+
+def _strange(thumbnail, drawings):
+    return all(np.abs(thumbnail - _thumbnail(path)).max() > SAME for path in drawings.values())
+
+
+def _spoilt(cases, data, seed):
+    """Each case hidden, defaced, relit, tilted, grey or unboxed."""
+    changes = [partial(protocols.hidden, share=share, data=data) for share in (0.05, 0.1, 0.15)]
+    changes += [partial(protocols.defaced, kind=kind) for kind in ("stickers", "scribble", "shadow", "branches")]
+    changes += [partial(protocols.relit, kind=kind) for kind in ("dark", "faded", "overexposed")]
+    changes += [protocols.tilted, protocols.grey, protocols.grey]
+    rng = np.random.default_rng(seed)
+    return [changes[rng.integers(len(changes))](_cropped(case), rng) for case in cases]
+
+
+def _cropped(case):
+    """Without the parts of a large scene that are far from the box."""
+    x1, y1, x2, y2 = case.box
+    left, top = max(2 * x1 - x2, 0), max(2 * y1 - y2, 0)
+    return case._replace(
+        pixels=case.pixels[top : 2 * y2 - y1, left : 2 * x2 - x1], box=(x1 - left, y1 - top, x2 - left, y2 - top)
+    )
+
+
+def plain(data, name, count):
+    return Trial(_model(data, name), _photos(data, name, count))
+
+
+def spoilt(data, name, count):
+    return Trial(_model(data, name), _spoilt(_photos(data, name, count, 1), data, 11))
+
+
+def hidden(data, name, count):
+    return Trial(
+        _model(data, name),
+        apply(protocols.hidden, list(map(_cropped, _photos(data, name, count, 2))), 0.25, data, seed=12),
+    )
+
+
+def unboxed(data, name, count):
+    return Trial(_model(data, name), apply(protocols.unboxed, _photos(data, name, count, 3)))
+
+
+def part(data, name, count, draw, labels=None):
+    """A model with a sixth of the labels left out, or with only that many; up to `count` strangers, and others."""
+    templates, draw = _templates(data, name), FIRST_DRAW + draw
+    kept = (
+        protocols.few(list(templates), labels, draw)
+        if labels
+        else set(templates) - protocols.left_out(list(templates), draw)
+    )
+    cases = _photos(data, name, None, draw)
+    cases = [
+        c
+        for own in (False, True)
+        for c in [case for case in cases if (case.label in kept) == own][: count // (1 + own)]
+    ]
+    cases[::6] = _spoilt(cases[::6], data, draw)
+    return Trial(hqrecog.train({label: templates[label] for label in kept}), cases)
+
+
+def relatives(data, name, count, number):
+    """One label with two unrelated ones, and as strangers only photos of the labels that are most like it."""
+    templates, model = _templates(data, name), _model(data, name)
+    near = [model.names[image] for image in recognizer_of(model).neighbours.rivals(number)[:3]]
+    kept = {model.names[number]} | protocols.few(
+        [label for label in templates if label not in near], number % 3, number
+    )
+    cases = _photos(data, name, None, number)
+    cases = [c for labels in (near, kept) for c in [case for case in cases if case.label in labels][:count]]
+    return Trial(hqrecog.train({label: templates[label] for label in kept}), cases)
+
+
+def recoloured(data, name, count):
+    templates = _templates(data, name)
+    cases = [protocols.on_ground(path, label) for label, path in templates.items()] + _photos(data, name, count, 4)
+    cases = apply(protocols.recoloured, [case for case in cases if protocols.colourful(templates[case.label])], seed=13)
+    twins = {
+        label
+        for label, path in templates.items()
+        for turn in (1, 2)
+        if not _strange(np.roll(_thumbnail(path), turn, 2), templates)
+    }
+    return Trial(_model(data, name), [case for case in cases if case.label not in twins], COLOURS)
+
+
+def turned(data, name, count):
+    """Objects mirrored or turned, where that makes none of the drawings."""
+    templates, cases = _templates(data, name), []
+    clean = [protocols.on_ground(path, label) for label, path in templates.items()]
+    for number, case in enumerate(map(_cropped, 2 * clean + _photos(data, name, count, 5))):
+        turn, inside = TURNS[(number + number // len(clean)) % len(TURNS)], np.zeros(case.pixels.shape[:2], np.uint8)
+        inside[case.box[1] : case.box[3], case.box[0] : case.box[2]] = 1
+        if _strange(turn(_thumbnail(templates[case.label])), templates):
+            cases.append(case._replace(pixels=turn(case.pixels), box=Image.fromarray(turn(inside)).getbbox()))
+    return Trial(_model(data, name), cases, DETAILS)
+
+
+def background(data, name, count):
+    return Trial(_model(data, name), subset(protocols.backgrounds(data, 0, 12), count), POOR_FIT)
+
+
+def _neighbours(data, rng, labels):
+    """Some of the large German catalogue, whose neighbouring numbers are near twins, and others from among them."""
+    paths = list(protocols.drawings(data / "signs" / "catalogue").items())
+    paths = [paths[at] for at in (rng.integers(len(paths)) + rng.permutation(2 * labels + 20)) % len(paths)]
+    kept = dict(paths[:labels])
+    return kept, {label: path for label, path in paths[labels:] if _strange(_thumbnail(path), kept)}
+
+
+def simulated(data, draw, labels):
+    """Signs of the large catalogue: clean, and as poor photos."""
+    kept, others = _neighbours(data, rng := np.random.default_rng(draw), labels)
+    cases = protocols.simulated(kept, data, 70, draw) + protocols.simulated(others, data, 60, draw)
+    cases[::3] = _spoilt(cases[::3], data, draw)
+    for number, (label, path) in enumerate([*kept.items(), *others.items()]):
+        case = protocols.on_ground(path, label, tuple(rng.integers(256, size=3).tolist()), int(rng.integers(32, 120)))
+        cases += [case._replace(box=case.box if number % 2 else None)]
+        cases += [protocols.hidden(case, rng, rng.uniform(0.02, 0.2), data)] * (label in kept)
+    return Trial(hqrecog.train(kept), cases)
+
+
+def _good_photo(path, label, rng, data):
+    """A drawing as a good camera shows it. Half of them have something small on them."""
+    case = protocols.on_ground(path, label, tuple(rng.integers(256, size=3).tolist()), int(rng.integers(40, 130)))
+    if label and rng.random() < 0.5:
+        kind = rng.choice(["stickers", "scribble", "patch"])
+        case = (
+            protocols.hidden(case, rng, rng.uniform(0.01, 0.12), data)
+            if kind == "patch"
+            else protocols.defaced(case, rng, kind)
+        )
+    care = rng.random() ** 2
+    image = Image.fromarray(case.pixels).rotate(rng.normal(0, 4 * care), Image.Resampling.BICUBIC)
+    pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(1.5 * care))) * (1 - 0.6 * care)
+    pixels = (pixels + rng.normal(0, 5 * care, pixels.shape)).clip(0, 255).astype(np.uint8)
+    return case._replace(pixels=pixels, box=case.box if rng.random() < 0.7 else None)
+
+
+def _altered(path, folder, rng):
+    """A relative of a drawing: a part of its middle is mirrored or upside down."""
+    with Image.open(path) as file:
+        drawing = file.convert("RGBA")
+    centre, half = rng.uniform(0.36, 0.64, 2) * drawing.size, rng.uniform(0.1, 0.2, 2) * drawing.size
+    box = np.concatenate([centre - half, centre + half]).astype(int).tolist()
+    drawing.paste((ImageOps.mirror, ImageOps.flip)[rng.integers(2)](drawing.crop(box)), box)
+    drawing.save(target := folder / f"{rng.integers(1 << 60)}.png")
+    return target
+
+
+def twins(data, scratch, draw, labels):
+    """Good photos of drawings and of their near relatives. Our own samples bring twins that differ only faintly."""
+    rng = np.random.default_rng(draw)
+    pool = (protocols.drawings(SAMPLES), _templates(data, "signs"), _neighbours(data, rng, labels)[0])[draw % 3]
+    kept = {label: pool[label] for label in sorted(protocols.few(list(pool), min(labels, len(pool)), draw))}
+    chosen = rng.choice(list(kept), 40 + 5 * labels).tolist()
+    relatives = [
+        path for label in chosen[::2] if _strange(_thumbnail(path := _altered(kept[label], scratch, rng)), kept)
+    ]
+    cases = [_good_photo(kept[label], label, rng, data) for label in chosen]
+    return Trial(hqrecog.train(kept), cases + [_good_photo(path, None, rng, data) for path in relatives])
+
+
+def lettering(data, scratch, draw, labels):
+    (folder := scratch / f"lettering-{draw}").mkdir()
+    first, *hands = lettered(folder, draw)
+    kept = {label: first[label] for label in sorted(protocols.few(list(first), min(labels, len(first) - 4), draw))}
+    rng = np.random.default_rng(draw)
+    cases = [
+        protocols.on_ground(path, label, side=int(rng.integers(50, 160)), margin=0)
+        for hand in hands
+        for label, path in hand.items()
+    ]
+    return Trial(hqrecog.train(kept), cases + protocols.simulated(hands[0], data, 40, draw))
+
+
+def paper(data, draw):
+    """The paper's settings, on real boxes and on registered drawings, with some labels left out."""
+    real = draw % 3 == 0
+    templates = protocols.drawings(data / "signs" / "templates-triangular" if real else SAMPLES)
+    kept = {label: templates[label] for label in protocols.few(list(templates), len(templates) - draw // 3, draw)}
+    rng, cases = np.random.default_rng(draw), protocols.photos(data, "photos-triangular.csv", 0)[draw // 3 :: 3] * real
+    for label, path in templates.items():
+        clean = protocols.on_ground(path, label, margin=0)
+        noisy = clean.pixels * rng.uniform(0.3, 1) + rng.normal(0, rng.uniform(0, 8), clean.pixels.shape)
+        clean = clean._replace(pixels=noisy.clip(0, 255).astype(np.uint8))
+        cases += [clean, *(protocols.hidden(clean, rng, share, data) for share in (0.02, 0.05, 0.1))]
+    return Trial(hqrecog.train(kept, paper=True), cases)
+
+
+def paper_background(data):
+    return Trial(
+        hqrecog.train(data / "signs" / "templates-triangular", paper=True), protocols.backgrounds(data, 0, 6), POOR_FIT
+    )
+
+
+def views(data, scratch, name, draw, share, fault=None):
+    """Alternate training views of a share of the labels, and the views between of all of them, some spoilt."""
+    folder, source = scratch / f"{name}-{draw}", data / name / "train"
+    labels = sorted(path.name for path in source.iterdir())
+    for label in protocols.few(labels, max(round(share * len(labels)), 1), draw):
+        (folder / label).mkdir(parents=True)
+        for path in sorted((source / label).iterdir())[::2]:
+            (folder / label / path.name).symlink_to(path)
+    trained = {(path.parent.name, path.stem) for path in folder.glob("*/*")}
+    cases = subset([case for case in protocols.views(source) if (case.label, case.view) not in trained], 180)
+    if name == "objects":
+        cases[::2] = apply(protocols.cluttered, cases[::2], data, seed=draw)
+    else:
+        cases[::3], cases[1::3] = (
+            apply(protocols.blocked, cases[::3], data, seed=draw),
+            apply(protocols.noisy, cases[1::3], seed=draw),
+        )
+    return Trial(hqrecog.train(folder), protocols.backgrounds(data, 0, 2) if fault else cases, fault)
+
+
+def trials(data: Path, scratch: Path):
+    """For each trial: the catalogue whose photos it uses, its name and what makes it."""
+    found = []
+
+    def add(catalogue, make, *args):
+        found.append(
+            (
+                catalogue,
+                "-".join(map(str, (make.__name__, *(x for x in args if x != scratch)))),
+                partial(make, data, *args),
+            )
+        )
+
+    for name in protocols.catalogues(data):
+        times = 6 if name == "signs" else 1
+        for make, count in ((plain, 1000 if times == 1 else 2000), (spoilt, 200 * times), (hidden, 60 * times**2)):
+            add(name, make, name, count)
+        for make in (recoloured, turned, background):
+            add(name, make, name, 70 * times)
+        for draw in range(2 * times):
+            add(name, part, name, 90 + 10 * times, draw)
+        for draw in range(3 * times):
+            add(name, part, name, 50 + 10 * times, draw, (1, 3, 5)[draw % 3])
+    for number in range(len(_templates(data, "signs"))):
+        add("signs", relatives, "signs", 60, number)
+    add("signs", unboxed, "signs", 400)
+    for draw in range(9):
+        add("simulated", simulated, draw, (40, 12, 3)[draw % 3])
+        add("signs", paper, draw)
+    for draw in range(16):
+        add("simulated", twins, scratch, draw, (43, 43, 43, 4)[draw % 4])
+        add("lettering", lettering, scratch, draw, (30, 30, 30, 3)[draw % 4])
+    add("signs", paper_background)
+    for name in ("objects", "faces"):
+        for draw, (share, fault) in enumerate(((1, None), (0.7, None), (0.15, None), (0.05, None), (0.5, POOR_FIT))):
+            add(name, views, scratch, name, draw, share, fault)
+    return found

@@ -1,0 +1,29 @@
+"""What affine registration has already found: how the edges agree, and how likely the pose is."""
+
+import numpy as np
+
+from hqrecog.core.catalogue.templates import Templates
+from hqrecog.core.imaging.correlation import correlation
+from hqrecog.core.recognize.evidence import Evidence, closeness
+from hqrecog.core.register.registration import Registered
+
+SHARP = 80  # pixels across beyond which a photo shows the fine grid nothing more
+
+
+def rigid(grid: Templates, plain: Registered, closer: Registered) -> Evidence:
+    """`plain` is aligned by all of each drawing, and `closer` by its discriminative weights."""
+    pairs = closer.pairs
+    in_photo = closer.to_photo(pairs)
+    x1, y1, x2, y2 = in_photo.box.T
+    return {
+        "rough edges": closer.ranks,
+        "visible edges": closeness(plain.scores),
+        "visible details": closeness(closer.scores),
+        "details": closeness(correlation(closer.products.sum(axis=(2, 3)))),
+        "skew": pairs.pose.skew,
+        "stretch": np.abs(np.log((x2 - x1) / (y2 - y1) / grid.model.aspects[pairs.image])),
+        "off centre": np.square(pairs.pose.box.reshape(-1, 2, 2).mean(axis=1)).sum(axis=1),
+        "size": pairs.pose.log_size.clip(-0.7, 0.5),
+        "resolution": np.minimum(in_photo.log_size + np.log(2), np.log(SHARP)),
+        "autocorrelation": np.array([grid.autocorrelation(image) for image in pairs.image.tolist()]),
+    }
