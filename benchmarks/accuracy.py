@@ -136,7 +136,11 @@ def parts(data: Path):
     sets = [clean, *(apply(protocols.hidden, clean, share, data) for share in (0.1, 0.25))]
 
     def by_stage(stages, **settings):
-        changed, columns = replace(model, profile=replace(model.profile, **settings)), []
+        (gallery,) = model.galleries
+        changed, columns = (
+            replace(model, galleries=(replace(gallery, profile=replace(gallery.profile, **settings)),)),
+            [],
+        )
         for cases in sets:
             results = answers(changed, cases, stages)
             hits = [[stage.label == case.label for stage in r.stages] for case, r in zip(cases, results, strict=True)]

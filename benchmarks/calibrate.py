@@ -18,17 +18,17 @@ from tqdm import tqdm
 
 import hqrecog
 from benchmarks import fitting, protocols
+from benchmarks.adding import LEFT_OUT
 from benchmarks.cues import BUDGETS, DAMAGE_CUES, SCORES, TESTS
 from benchmarks.gathering import gather, gather_scenes, joined
 from benchmarks.trials import trials
 from hqrecog.api import CALIBRATION
 from hqrecog.core.imaging.pose import IDENTITY
-from hqrecog.core.recognize.decision import COVERED, DAMAGE, DETAILS, RUNNER_UP, about_answers
-from hqrecog.core.recognize.decision import TESTS as REASONS
+from hqrecog.core.recognize.decision import CLUTTER, COVERED, DAMAGE, DETAILS, POOR_FIT, RUNNER_UP, about_answers
+from hqrecog.core.recognize.decision import SCENE_TESTS as REASONS
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.pairs import Pairs
 
-LEFT_OUT = Path(__file__).with_name("left-out.json")  # for each catalogue, the fit without its photos
 SOURCES = "drawings", "photos", "chain", "proposals"
 RIDGE = 2.5e-4  # less, and the trials are learnt by heart
 FALSE_DAMAGE = 0.015  # the share of whole objects that may be called damaged
@@ -38,6 +38,12 @@ WEIGHTS = {"china": 3, "mahjong": 6, "products": 2.5, "logos": 2, "lettering": 2
 DAMAGED = 0.2  # where damage looks like a relative, "unknown" is the better mistake
 OTHER_STRANGERS = 0.4  # in catalogues whose own drawings differ from their objects, strangers cannot all be refused
 SMALL_MODEL, SMALL_STRANGERS = 5, 0.8  # trials of so few labels are nearly all strangers, and a user's photos are not
+
+FAULTS = {
+    RUNNER_UP: [""],
+    POOR_FIT: [POOR_FIT, CLUTTER],
+    CLUTTER: [CLUTTER],
+}  # whose trials a test learns from, if not its reason's
 
 
 class Gathered(NamedTuple):
@@ -94,12 +100,12 @@ def answers(table, score):
     pairs = Pairs(photo, photo, IDENTITY)
     first, cues = pairs.leaders(scores), {name: table[name] for name in score["slopes"]}
     kept = {name: values[first] for name, values in table.items()}
-    return kept | about_answers(cues, scores, pairs, np.isin(np.arange(len(photo)), first), table["count"][0])
+    return kept | about_answers(cues, scores, pairs, table["label"] == table["label"][first][photo], table["count"][0])
 
 
 def fit_test(source, test, table):
     """The weights that tell right answers from one kind of wrong ones, with the bar that lets its budget through."""
-    wrong = ~table["right"] & (table["fault"] == ("" if REASONS[test] == RUNNER_UP else REASONS[test]))
+    wrong = ~table["right"] & (np.isin(table["fault"], FAULTS.get(test) or FAULTS.get(REASONS[test], REASONS[test])))
     if REASONS[test] == RUNNER_UP and COVERED in TESTS[source]:
         wrong &= table["damaged"] == (test == COVERED)
     if REASONS[test] == DETAILS:

@@ -1,6 +1,5 @@
 """The tables over every catalogue. Each is judged with numbers that were fitted without its photos."""
 
-import json
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -10,11 +9,8 @@ import numpy as np
 import hqrecog
 from benchmarks import protocols
 from benchmarks.accuracy import accepted, right
-from benchmarks.calibrate import LEFT_OUT
+from benchmarks.adding import answers
 from benchmarks.timing import print_table
-from hqrecog.api import CALIBRATION
-from hqrecog.core.recognize.pipeline import BATCH, Recognizer
-from hqrecog.core.register.photo import prepare
 
 DRAWS, OTHER_DRAWS = 10, 4  # of small models and of labels left out: for the German signs, and for the rest
 SAMPLE = 250  # strangers, and photos of trained labels, in each draw
@@ -22,11 +18,7 @@ LEVELS = (0, 0.25, 0.5, 0.75, 1, np.inf)
 
 
 def recognise(name, drawings, cases):
-    calibration = json.loads(CALIBRATION.read_text())
-    calibration["drawings"] = json.loads(LEFT_OUT.read_text()).get(name, calibration["drawings"])
-    recognizer = Recognizer(model := hqrecog.train(drawings), calibration)
-    photos = [prepare(case.pixels, case.box, max(model.shape)) for case in cases]
-    return [x for at in range(0, len(photos), BATCH) for x in recognizer.recognize(photos[at : at + BATCH])]
+    return answers(name, hqrecog.train(drawings), cases)
 
 
 def _partial_models(name, drawings, cases, label_sets):

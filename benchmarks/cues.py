@@ -3,7 +3,7 @@
 A circumstance says how much the other cues can show, as the resolution does.
 """
 
-from hqrecog.core.recognize.decision import COLOURS, COVERED, DETAILS, LOCAL, POOR_FIT, RUNNER_UP
+from hqrecog.core.recognize.decision import CLUTTER, COLOURS, COVERED, DETAILS, LOCAL, POOR_FIT, RUNNER_UP
 
 
 def _signs(better="", worse="", circumstances=""):
@@ -35,6 +35,7 @@ HIDDEN = _signs(
     "", "", "edges shown, details shown, differences shown, differences uncovered, foreign, covered, details covered"
 )
 PHOTO = _signs("", "", "resolution, contrast, colourless")
+LEARNT = _signs("", "", "learnt, exemplar")
 STANDING = _signs(
     "lead, labels",
     "",
@@ -48,7 +49,7 @@ GROUPS = {
     "colour fit": COLOUR_FIT,
     "chain": CHAIN_VOTE,
 }
-ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO
+ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO | LEARNT
 VIEWS = _signs("fitted edges, edges found, fitted values, rough edges", "misfit")
 CHAIN = _signs("lead", "distance, noise")
 
@@ -60,12 +61,16 @@ SCORES = {
 # Whether there is a fit at all, and whether one spot stands out, are asked of few cues: nothing else may excuse those.
 TESTS = {
     "drawings": {
-        POOR_FIT: EDGES | _signs("bent edges, bent visible edges, directions, outline, hue pattern, lead", "skew"),
+        POOR_FIT: EDGES
+        | _signs("bent edges, bent visible edges, directions, outline, hue pattern, lead", "skew")
+        | LEARNT,
         COLOURS: HUE | HIDDEN | PHOTO | _signs("", "", "gain, misfit, rough edges"),
-        RUNNER_UP: {name: sign for name, sign in ALL.items() if sign} | _signs("lead"),
+        RUNNER_UP: {name: sign for name, sign in ALL.items() if sign} | _signs("lead") | LEARNT,
+        CLUTTER: ALL | _signs("lead"),
         COVERED: ALL | _signs("lead"),
         DETAILS: ALL | STANDING,
-        LOCAL: _signs(
+        LOCAL: LEARNT
+        | _signs(
             "",
             "worst in own inks, worst in the core, erased, missing edges",
             "usual misfit, misfit at the rim, bending, details covered",
@@ -81,7 +86,15 @@ TESTS = {
 DAMAGE_CUES = {"drawings": ELASTIC | COLOUR_FIT | HUE | HIDDEN | PHOTO, "photos": VIEWS, "chain": CHAIN}
 # The share of each kind of wrong answer in the trials that may pass its own test. Other tests stop most of those.
 BUDGETS = {
-    "drawings": {POOR_FIT: 0.015, COLOURS: 0.08, RUNNER_UP: 0.16, COVERED: 0.025, DETAILS: 0.068, LOCAL: 0.5},
+    "drawings": {
+        POOR_FIT: 0.02,
+        CLUTTER: 0.004,
+        COLOURS: 0.08,
+        RUNNER_UP: 0.16,
+        COVERED: 0.025,
+        DETAILS: 0.068,
+        LOCAL: 0.5,
+    },
     "photos": {POOR_FIT: 0.01, RUNNER_UP: 0.1, DETAILS: 0.05},
     "chain": {POOR_FIT: 0.01, RUNNER_UP: 0.05, DETAILS: 0.25},
 }

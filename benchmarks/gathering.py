@@ -4,15 +4,17 @@ import numpy as np
 
 from benchmarks import protocols
 from benchmarks.trials import Trial
-from hqrecog.api import recognizer_of
+from hqrecog.api import calibration, committee_of
 from hqrecog.core.detect.detection import candidates
+from hqrecog.core.limits import MIN_SIDE
 from hqrecog.core.profile import PAPER_STAGES
-from hqrecog.core.recognize.decision import DETAILS, POOR_FIT
+from hqrecog.core.recognize.decision import CLUTTER, DETAILS
+from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.recognize.pipeline import BATCH
 from hqrecog.core.register.photo import prepare
 from hqrecog.io.images import read_image
 
-PROPOSALS_JUDGED = 12  # of a scene's false proposals, the likeliest go on to the tests
+PROPOSALS_JUDGED = 20  # of a scene's false proposals, the likeliest go on to the tests
 
 
 def joined(tables):
@@ -21,7 +23,7 @@ def joined(tables):
 
 def gather(trial: Trial):
     """The evidence's source, and a row a candidate: its cues, whether it is right, and its photo's circumstances."""
-    model, recognizer, tables = trial.model, recognizer_of(trial.model), []
+    model, recognizer, tables = trial.model.galleries[0], committee_of(trial.model).members[0], []
     truths = np.array([str(case.label) for case in trial.cases])
     faults = np.where(np.isin(truths, model.names), trial.fault or "", trial.fault or DETAILS)
     damaged = np.array([case.hidden is not None for case in trial.cases])
@@ -47,6 +49,7 @@ def gather(trial: Trial):
                 | {
                     "photo": photo,
                     "right": right,
+                    "label": model.label_of[images],
                     "damaged": damaged[photo],
                     "fault": faults[photo],
                     "count": np.full(len(photo), model.label_of.max() + 1),
@@ -64,14 +67,16 @@ def gather_scenes(model, scenes):
     tables, true, false = [], [], []
     for path, signs in scenes:
         pixels = read_image(path)
-        boxes, evidence = candidates(recognizer_of(model), pixels)
+        boxes, evidence = candidates(committee_of(model).members[0], pixels)
         overlaps = np.array([[0, *(protocols.overlap(box, sign) for _, sign in signs)] for box in boxes])
         hit, clear = overlaps.max(axis=1) >= 0.6, overlaps.max(axis=1) < 0.1
-        within = (boxes == boxes.clip(0, pixels.shape[1::-1] * 2)).all(axis=1)
+        within = np.ptp(boxes.clip(0, pixels.shape[1::-1] * 2).reshape(-1, 2, 2), axis=1).min(axis=1) > MIN_SIDE
         tables.append({name: values[hit | clear] for name, values in (evidence | {"right": hit}).items()})
         true += [
             protocols.Case(pixels, tuple(boxes[at]), signs[overlaps[at].argmax() - 1][0]) for at in np.flatnonzero(hit)
         ]
-        likeliest = [at for at in np.argsort(-evidence["rough edges"]) if clear[at] and within[at]]
+        likeliest = [
+            at for at in np.argsort(-weigh(calibration()["proposals"]["score"], evidence)) if clear[at] and within[at]
+        ]
         false += [protocols.Case(pixels, tuple(boxes[at]), None) for at in likeliest[:PROPOSALS_JUDGED]]
-    return [("proposals", joined(tables)), gather(Trial(model, true)), gather(Trial(model, false, POOR_FIT))]
+    return [("proposals", joined(tables)), gather(Trial(model, true)), gather(Trial(model, false, CLUTTER))]

@@ -55,6 +55,29 @@ def boxed(data: Path, name: str, parity=1):
     return [Case(read(folder / row["path"]), box_of(row), row["label"]) for row in rows(folder / "photos.csv")]
 
 
+def split(data: Path, name: str):
+    """Photos to add to a catalogue's drawings, and photos to test on: even and odd tracks, or even and odd rows."""
+    return (
+        (boxed(data, name, 0), boxed(data, name, 1))
+        if name == "signs"
+        else (boxed(data, name)[::2], boxed(data, name)[1::2])
+    )
+
+
+def some_of_each(cases, count, seed=0, share=1.0, misfiled=0.0):
+    """`count` cases of each label, or of a `share` of the labels; some of them under another label."""
+    rng, labels = np.random.default_rng(seed), sorted({case.label for case in cases})
+    shuffled = [cases[index] for index in rng.permutation(len(cases))]
+    chosen = rng.permutation(labels)[: max(round(share * len(labels)), 1)]
+    kept = [case for label in chosen for case in [each for each in shuffled if each.label == label][:count]]
+    wrong = rng.permutation(len(kept))[: round(misfiled * len(kept))]
+    for index in wrong:
+        kept[index] = kept[index]._replace(
+            label=str(rng.choice([x for x in labels if x != kept[index].label])), view="misfiled"
+        )
+    return kept
+
+
 def views(folder: Path, count=None):
     """The images of `<label>/<view>.png`."""
     paths = subset(sorted(folder.glob("*/*.png")), count)

@@ -14,7 +14,7 @@ import hqrecog
 from benchmarks import protocols
 from benchmarks.accuracy import catalogue_names
 from benchmarks.timing import best_time, print_table, run_process
-from hqrecog.api import recognizer_of
+from hqrecog.api import committee_of
 from hqrecog.core.hq.eigenspace import masked, normalise
 from hqrecog.core.hq.reweighting import TOLERANCE
 from hqrecog.core.imaging.resample import cut
@@ -50,9 +50,9 @@ def chain(data: Path):
     from statsmodels.api import RLM
 
     model = hqrecog.train(ROOT / "sample_data" / "signs", paper=True, components=21)
-    space, cases = model.families[0], protocols.photos(data, "photos-triangular.csv", count=4 * BATCH)
-    samples = np.stack([cut(case.pixels, case.box, model.shape) for case in cases])
-    ours, basis = recognizer_of(model).chain(0), space.basis.astype(float)
+    space, cases = model.galleries[0].families[0], protocols.photos(data, "photos-triangular.csv", count=4 * BATCH)
+    samples = np.stack([cut(case.pixels, case.box, space.mask.shape) for case in cases])
+    ours, basis = committee_of(model).members[0].chain(0), space.basis.astype(float)
     values = (normalise(masked(samples[::12], space.mask))[0] - space.mean).astype(float)
     design = np.ascontiguousarray(basis.reshape(len(basis), -1).T) * len(basis[0].ravel()) ** 0.5
     targets = values.reshape(len(values), -1) * len(design) ** 0.5  # scikit-learn advises unit scale

@@ -12,15 +12,19 @@ from PIL import Image, ImageFilter, ImageOps
 
 import hqrecog
 from benchmarks import protocols
+from benchmarks.adding import with_photos
 from benchmarks.lettering import lettered
 from benchmarks.protocols import apply, subset
-from hqrecog.api import recognizer_of
+from hqrecog.api import committee_of
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.recognize.decision import COLOURS, DETAILS, POOR_FIT
 
 SAMPLES = Path(__file__).parents[1] / "sample_data" / "signs"
+FRAMES = 4  # photos of each physical German sign, one after another
 FIRST_DRAW = 100  # of labels left out; the benchmarks' draws come before it
 SAME = 60  # 8-bit levels: drawings that nowhere differ by more, at a quarter of the working size, are one thing
+# Photos a label, the share of labels that get them, and the labels kept (or, below 0, left out).
+ADDED = (1, 0.5), (3, 0.3), (5, 1, -5), (6, 0.5), (2, 1, -7), (20, 0.3), (30, 1, -7), (8, 1, 4)
 TURNS = (np.fliplr, np.flipud, np.rot90, lambda image: np.rot90(image, 2))
 
 
@@ -114,13 +118,34 @@ def part(data, name, count, draw, labels=None):
 def relatives(data, name, count, number):
     """One label with two unrelated ones, and as strangers only photos of the labels that are most like it."""
     templates, model = _templates(data, name), _model(data, name)
-    near = [model.names[image] for image in recognizer_of(model).neighbours.rivals(number)[:3]]
-    kept = {model.names[number]} | protocols.few(
+    near = [model.labels[image] for image in committee_of(model).members[0].neighbours.rivals(number)[:3]]
+    kept = {model.labels[number]} | protocols.few(
         [label for label in templates if label not in near], number % 3, number
     )
     cases = _photos(data, name, None, number)
     cases = [c for labels in (near, kept) for c in [case for case in cases if case.label in labels][:count]]
     return Trial(hqrecog.train({label: templates[label] for label in kept}), cases)
+
+
+def added(data, name, count, share, labels=None):
+    """Photos are added to a share of the labels, a few wrongly filed. With `labels`, the others are strangers."""
+    templates, cases, draw = _templates(data, name), protocols.boxed(data, name, 0), FIRST_DRAW + count
+    side = [index // FRAMES % 2 if name == "signs" else index % 2 for index in range(len(cases))]
+    taught, tested = ([case for case, at in zip(cases, side, strict=True) if at == half] for half in (0, 1))
+    kept = (
+        protocols.few(list(templates), labels if labels > 0 else len(templates) + labels, draw)
+        if labels
+        else set(templates)
+    )
+    taught = protocols.some_of_each(
+        [case for case in taught if case.label in kept], count, draw, share, 0.04 * (len(kept) > 5)
+    )
+    tested = [
+        tested[at] for at in np.random.default_rng(draw).permutation(len(tested))[: 600 if name == "signs" else 200]
+    ]
+    tested[::5] = _spoilt(tested[::5], data, draw)
+    tested[1::10] = apply(protocols.hidden, list(map(_cropped, tested[1::10])), 0.25, data, seed=draw)
+    return Trial(with_photos(hqrecog.train({label: templates[label] for label in kept}), taught)[0], tested)
 
 
 def recoloured(data, name, count):
@@ -291,6 +316,9 @@ def trials(data: Path, scratch: Path):
             add(name, part, name, 50 + 10 * times, draw, (1, 3, 5)[draw % 3])
     for number in range(len(_templates(data, "signs"))):
         add("signs", relatives, "signs", 60, number)
+    for name in ("signs", "china", "mahjong", "logos", "products"):
+        for settings in ADDED[: 8 if name == "signs" else 4]:
+            add(name, added, name, *settings)
     add("signs", unboxed, "signs", 400)
     for draw in range(9):
         add("simulated", simulated, draw, (40, 12, 3)[draw % 3])

@@ -4,35 +4,40 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 
 from hqrecog.core.arrays import Box, Pixels
-from hqrecog.core.catalogue import training
-from hqrecog.core.catalogue.model import Model
-from hqrecog.core.catalogue.training import Source
+from hqrecog.core.catalogue.model import Model, Settings
 from hqrecog.core.detect import detection
 from hqrecog.core.detect.detection import Detection
 from hqrecog.core.errors import InputError, about
-from hqrecog.core.limits import MAX_IMAGES, check_strictness
+from hqrecog.core.learn import training
+from hqrecog.core.learn.sorting import Source
+from hqrecog.core.limits import MAX_IMAGES, check_settings, check_strictness
 from hqrecog.core.profile import STRICTNESS, parse_stages
+from hqrecog.core.recognize.committee import Committee
 from hqrecog.core.recognize.evaluation import Tally, find_twins
-from hqrecog.core.recognize.pipeline import BATCH, Recognizer
+from hqrecog.core.recognize.evidence import Calibration
+from hqrecog.core.recognize.pipeline import BATCH
 from hqrecog.core.recognize.results import Recognition
 from hqrecog.core.register.photo import Photo, prepare
 from hqrecog.io.boxes import Entry
-from hqrecog.io.folders import labelled_entries, labelled_images, read_mask
+from hqrecog.io.folders import labelled_entries, read_mask, training_sources
 from hqrecog.io.images import as_pixels, read_image
 from hqrecog.io.model_file import VERSION, flags, load_model, save_model
+from hqrecog.io.paths import ignore
 
 PathLike = str | os.PathLike[str]
 ImageLike = NDArray[Any] | Image | PathLike
+Training = PathLike | Mapping[str, ImageLike | Sequence[ImageLike]]
 CALIBRATION = Path(__file__).with_name("calibration.json")  # the fitted numbers, which `make calibrate` writes
 
 
@@ -48,52 +53,89 @@ def _version(path: str) -> object:
     return None
 
 
+@cache
+def calibration() -> Calibration:
+    return cast(Calibration, json.loads(CALIBRATION.read_bytes()))
+
+
 @lru_cache(2)
-def recognizer_of(model: Model) -> Recognizer:
+def committee_of(model: Model) -> Committee:
     """What is worked out from a model is kept between calls."""
-    return Recognizer(model, json.loads(CALIBRATION.read_bytes()))
+    return Committee(model, calibration())
+
+
+@dataclass
+class _Listener:
+    """Passes on what training has to say."""
+
+    skip: Callable[[str, InputError], None] | None
+    note: Callable[[str], None]
+    progress: Callable[[int], None]
+    raised: InputError | None = None
+
+    def unusable(self, source: Source, error: InputError) -> None:
+        if self.skip is None:
+            self.raised = error
+            raise error
+        self.skip(source.label, error)
+
+    def doubtful(self, source: Source, resembles: str) -> None:
+        self.note(f"Warning: {source.name}: is filed as {source.label} but looks like {resembles}, so it was set aside")
+
+
+def _sources(given: Training, flat: bool, note: Callable[[str], None]) -> Iterator[Source]:
+    if isinstance(given, Mapping):
+        for label, images in given.items():
+            if isinstance(images, Sequence) and not isinstance(images, str):
+                for number, image in enumerate(images, 1):
+                    yield Source(f"{label}/{number}", str(label), str(number), partial(_pixels, image))
+            else:
+                yield Source(str(label), str(label), "", partial(_pixels, images))
+    else:
+        yield from training_sources(Path(given), flat, note, lambda path, why: note(f"Passed over {path}: it {why}"))
 
 
 def train(
-    images: PathLike | Mapping[str, ImageLike],
+    images: Training | Sequence[Training],
     *,
+    add_to: Model | None = None,
+    flat: bool = False,
     mask: str | Path | None = None,
     size: int | tuple[int, int] | None = None,
     energy: float | None = None,
     components: int | None = None,
     paper: bool = False,
     skip: Callable[[str, InputError], None] | None = None,
+    note: Callable[[str], None] = ignore,
+    progress: Callable[[int], None] = ignore,
 ) -> Model:
-    """Build a model from a labelled folder, or from a mapping of labels to images. `size` is a side or (width, height).
+    """Build a model from folders, images, tables, or mappings of labels to images; with `add_to`, a larger one.
 
-    An image that cannot be used raises InputError, unless `skip` is given: then it gets the label and the error.
+    `size` is a side or (width, height). An image that cannot be used raises InputError, unless `skip` is given: then
+    it gets the label and the error. `note` gets a line for each file that is passed over or seems wrongly filed.
     """
-    if isinstance(images, Mapping):
-        sources = [Source(str(label), str(label), "", partial(_pixels, image)) for label, image in images.items()]
-    else:
-        found = islice(labelled_images(Path(images)), MAX_IMAGES + 1)
-        sources = [Source(str(path), label, view, partial(read_image, path)) for path, label, view in found]
-    coverage = None if mask is None else read_mask(mask)
-    shape = None if size is None else tuple(np.broadcast_to(size, 2)[::-1].astype(int).tolist())
-    skipped: list[InputError] = []
-
-    def unusable(source: Source, error: InputError) -> None:
-        skipped.append(error)
-        if skip is None:
-            raise error
-        skip(source.label, error)
-
+    given = [images] if isinstance(images, str | os.PathLike | Mapping) else list(images)
+    height, width = (0, 0) if size is None else np.broadcast_to(size, 2)[::-1].astype(int).tolist()
+    check_settings(None if size is None else (height, width), energy, components)
+    settings = add_to.settings if add_to else Settings(size=(height, width), paper=paper)
+    if add_to and (paper > settings.paper or (size and (height, width) != add_to.galleries[0].shape)):
+        raise InputError("a model that is added to keeps its size, and whether it has the paper's settings")
+    settings = settings if mask is None else replace(settings, mask=read_mask(mask))
+    settings = replace(settings, energy=energy or 0, components=components or 0) if energy or components else settings
+    sources = list(islice((source for each in given for source in _sources(each, flat, note)), MAX_IMAGES + 1))
+    listener = _Listener(skip, note, progress)
     try:
-        return training.train(sources, unusable, coverage, shape, energy, components, paper=paper)
+        return training.train(sources, settings, calibration(), listener, add_to)
     except InputError as error:
-        if error in skipped or isinstance(images, Mapping):
+        if error is listener.raised or isinstance(first := next(iter(given), {}), Mapping) or len(given) > 1:
             raise
-        raise InputError(f"{os.fspath(images)}: {error}") from None
+        raise InputError(f"{os.fspath(first)}: {error}") from None
 
 
-def twins(model: Model) -> list[tuple[str, str]]:
-    """The pairs of labels that the model cannot tell apart."""
-    return find_twins(recognizer_of(model))
+def twins(model: Model, among: Iterable[str] | None = None) -> list[tuple[str, str]]:
+    """The pairs of labels that the model cannot tell apart, or only those with a label `among` these."""
+    labels = set(model.labels if among is None else among)
+    return sorted(pair for member in committee_of(model).members for pair in find_twins(member, labels))
 
 
 def save(model: Model, path: PathLike = "model.h5") -> None:
@@ -140,19 +182,23 @@ def recognize_many(
         except InputError as error:
             return error.with_traceback(None)
         try:
-            return prepare(pixels, box, max(model.shape))
+            return prepare(pixels, box, model.side)
         except InputError as error:
             return InputError(str(error) if path is None else f"{path}: {error}")
 
     while batch := [prepared(*pair) for pair in islice(pairs, BATCH)]:
         photos = [photo for photo in batch if isinstance(photo, Photo)]
-        results = iter(recognizer_of(model).recognize(photos, names, strictness))
+        results = iter(committee_of(model).recognize(photos, names, strictness))
         yield from (next(results) if isinstance(photo, Photo) else photo for photo in batch)
 
 
-def detect(model: Model, image: ImageLike, *, strictness: float = STRICTNESS, threads: int = 1) -> list[Detection]:
-    """Find and name every known object in a scene."""
-    return detection.detect(recognizer_of(model), _pixels(image), check_strictness(strictness), max(threads, 1))
+def detect(
+    model: Model, image: ImageLike, *, strictness: float = STRICTNESS, threads: int = 1, doubtful: bool = False
+) -> list[Detection]:
+    """Find and name every known object in a scene. With `doubtful`, objects whose name was refused are listed too."""
+    return detection.detect(
+        committee_of(model).members, _pixels(image), check_strictness(strictness), max(threads, 1), doubtful
+    )
 
 
 def answers(
@@ -169,7 +215,7 @@ def evaluate(
     model: Model, photos: PathLike, *, stages: str | Sequence[str] | None = None, strictness: float = STRICTNESS
 ) -> dict[str, Any]:
     """Measure a model on a labelled folder or a table. Photos that cannot be used are counted as `failed`."""
-    tally = Tally(model.labels, model.profile.stages if stages is None else parse_stages(stages))
+    tally = Tally(model.labels, model.stages if stages is None else parse_stages(stages))
     entries = labelled_entries(Path(photos), lambda _: None)
     while batch := list(islice(entries, BATCH)):
         for entry, result in answers(model, tally.stages, strictness, batch):
@@ -180,22 +226,25 @@ def evaluate(
 
 def info(model: Model) -> dict[str, Any]:
     """A model's labels, size and families."""
+    first, labels = model.galleries[0], model.labels
     return {
         "format_version": VERSION,
-        "images": len(model.labels),
-        "labels": list(dict.fromkeys(model.labels)),
-        "width": model.shape[1],
-        "height": model.shape[0],
-        "channels": model.channels,
-        **flags(model),
+        "images": len(labels),
+        "labels": sorted(set(labels)),
+        "width": first.shape[1],
+        "height": first.shape[0],
+        "channels": first.channels,
+        **flags(first),
         "families": [
             {
-                "labels": list(dict.fromkeys(model.names[index] for index in family.members)),
+                "labels": list(dict.fromkeys(gallery.names[index] for index in family.members)),
                 "images": len(family.members),
                 "pixels": family.mean.shape[1],
                 "components": len(family.basis),
                 "energy": family.energy,
             }
-            for family in model.families
+            for gallery in model.galleries
+            for family in gallery.families
         ],
+        "sources": model.census(),
     }

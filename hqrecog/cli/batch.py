@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hqrecog.api import load, recognizer_of
+from hqrecog.api import committee_of, load
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.errors import InputError
 from hqrecog.io.boxes import Entry
@@ -31,7 +31,8 @@ def cores() -> int:
 
 def ready_model(path: Path) -> Model:
     """The model, with what every photo needs worked out now, so that forked workers share it."""
-    recognizer_of(model := load(path)).warm_up()
+    for member in committee_of(model := load(path)).members:
+        member.warm_up()
     return model
 
 

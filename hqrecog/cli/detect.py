@@ -29,10 +29,17 @@ COLUMNS = (
 @options.model_option
 @options.format_option("csv", "jsonl")
 @click.option("--draw", type=options.ANY_PATH, metavar="DIR", help="Write each scene there, with labelled boxes.")
+@options.crops_option
 @options.strictness_option
 @options.jobs_option
 def command(
-    inputs: tuple[str, ...], model_file: Path, style: str, draw: Path | None, strictness: float, jobs: int | None
+    inputs: tuple[str, ...],
+    model_file: Path,
+    style: str,
+    draw: Path | None,
+    crops: Path | None,
+    strictness: float,
+    jobs: int | None,
 ) -> None:
     """Find and name every known object in whole photographs.
 
@@ -45,26 +52,26 @@ def command(
     """
     from hqrecog.cli.batch import cores, entries_of, ready_model, run_batch
     from hqrecog.io.files import write_atomically
-    from hqrecog.io.paths import DRAWN, mirrored
 
     model = ready_model(model_file)
-    work = partial(_scenes, model, strictness, bool(draw))
+    work = partial(_scenes, model, strictness, draw, crops)
     entries = entries_of(inputs)
     if style == "csv":
         emit(csv_line(["path", "label", "x1", "y1", "x2", "y2", *COLUMNS]))
     scenes = run_batch(partial(work, 1), entries, jobs, 1, "-" in inputs, partial(work, jobs or cores()))
     with Report() as report:
-        for entry, records, picture in scenes:
-            if draw and picture:
-                write_atomically(mirrored(draw, entry.path, None, DRAWN), picture)
+        for entry, records, files in scenes:
+            for path, content in files:
+                write_atomically(path, content)
             report.done(_lines(entry.path, records, style), records[0]["error"] if records else None)
 
 
 def _scenes(
-    model: Model, strictness: float, drawing: bool, threads: int, entries: list[Entry]
-) -> list[tuple[Entry, list[dict[str, Any]], bytes | None]]:
+    model: Model, strictness: float, draw: Path | None, crops: Path | None, threads: int, entries: list[Entry]
+) -> list[tuple[Entry, list[dict[str, Any]], list[tuple[Path, bytes]]]]:
     from hqrecog import InputError, detect
-    from hqrecog.io.images import read_image
+    from hqrecog.io.images import crop, read_image
+    from hqrecog.io.paths import DRAWN, crop_path, mirrored
     from hqrecog.io.pictures import scene_with_boxes
 
     (entry,) = entries
@@ -74,13 +81,20 @@ def _scenes(
             raise InputError(entry.error)
         pixels = read_image(entry.path)
     except InputError as error:
-        return [(entry, [blank | {"error": entry.failure(error)}], None)]
-    found = detect(model, pixels, strictness=strictness, threads=threads)
+        return [(entry, [blank | {"error": entry.failure(error)}], [])]
+    seen = detect(model, pixels, strictness=strictness, threads=threads, doubtful=bool(crops))
+    found = [each for each in seen if not each.recognition.reason]
     records = [
         blank | {"label": each.label, "box": each.box} | {name: getattr(each.recognition, name) for name in FIGURES}
         for each in found
     ]
-    return [(entry, records, scene_with_boxes(pixels, found) if drawing else None)]
+    files = [(mirrored(draw, entry.path, None, DRAWN), scene_with_boxes(pixels, found))] if draw else []
+    for each in seen if crops else ():
+        content = crop(pixels, each.box)
+        files.append(
+            (crop_path(Path(crops or ""), each.label, not each.recognition.reason, entry.path, content), content)
+        )
+    return [(entry, records, files)]
 
 
 def _lines(path: str, records: list[dict[str, Any]], style: str) -> list[str]:

@@ -47,7 +47,7 @@ def command(
     if sheet:
         pictures.check_sheet(sheet)
     model = ready_model(model_file)
-    stages = stages or model.profile.stages
+    stages = stages or model.stages
     tally, work = Tally(model.labels, stages), partial(answers, model, stages, strictness)
     mistakes: list[tuple[str, str, Any]] = []
     with Report() as report:

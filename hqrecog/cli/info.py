@@ -37,12 +37,14 @@ def command(model_file: Path, style: str, sheet: Path | None) -> None:
 
 def summary(path: Path, model: hqrecog.Model) -> str:
     about = hqrecog.info(model)
-    size = f"{about['width']}x{about['height']} {'grey' if model.channels == 1 else 'colour'}"
+    size = f"{about['width']}x{about['height']} {'grey' if about['channels'] == 1 else 'colour'}"
     rows: list[list[object]] = [["family", *COUNTS, "energy", "labels"]]
     for number, family in enumerate(about["families"], 1):
         more = len(family["labels"]) - LABELS_SHOWN
         labels = ", ".join(family["labels"][:LABELS_SHOWN]) + (f" and {more} more" if more > 0 else "")
         rows.append([number, *(family[name] for name in COUNTS), f"{family['energy']:.1%}", labels])
-    images = f"{about['images']} ({model.profile.name})"
+    totals = {role: sum(each[role] for each in about["sources"].values()) for role in ("drawings", "views", "photos")}
+    kinds = ", ".join(f"{role} {count}" for role, count in totals.items() if count)
+    images = f"{about['images']} ({kinds})" + ", with the paper's settings" * about["paper"]
     head = [("model", path), ("labels", len(about["labels"])), ("images", images), ("size", size)]
     return f"{columns(head)}\n\n{columns(rows)}"

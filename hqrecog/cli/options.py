@@ -72,3 +72,6 @@ seed_option = click.option(
 plot_option = click.option(
     "--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the result (PNG, JPEG, SVG or PDF)."
 )
+crops_option = click.option(
+    "--crops", type=ANY_PATH, metavar="DIR", help="Save each object there, filed by label, for `train --add`."
+)

@@ -73,8 +73,11 @@ class Report:
             if self.bar is not None and sys.stdout.isatty():
                 self.bar.clear()
             emit(line)
+        self.advance(1)
+
+    def advance(self, images: int) -> None:
         if self.bar is not None:
-            self.bar.update()
+            self.bar.update(images)
 
     def note(self, message: str) -> None:
         if self.bar is not None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import partial
+from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +12,7 @@ import click
 
 from hqrecog.cli import options
 from hqrecog.cli.output import Report, columns, csv_line, emit, json_line, say
+from hqrecog.core.errors import InputError
 from hqrecog.io.text import printable
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ SCENE_PIXELS = 300 * 300  # an unknown image larger than this may be a scene, no
 class Answer(NamedTuple):
     entry: Entry
     record: dict[str, Any]
-    masks: list[tuple[str, bytes]]
+    files: list[tuple[str, bytes]]  # masks and a crop, to be written
     result: Recognition | None = None  # kept only for a sheet
     scene: bool = False
 
@@ -40,6 +42,7 @@ class Answer(NamedTuple):
 @options.format_option("csv", "jsonl")
 @click.option("--masks", type=options.ANY_PATH, metavar="DIR", help="Where outlier masks go.  [default: masks]")
 @click.option("--no-masks", is_flag=True, help="Write no masks.")
+@options.crops_option
 @options.sheet_option
 @options.strictness_option
 @options.jobs_option
@@ -51,6 +54,7 @@ def command(
     style: str,
     masks: Path | None,
     no_masks: bool,
+    crops: Path | None,
     sheet: Path | None,
     strictness: float,
     jobs: int | None,
@@ -81,11 +85,13 @@ def command(
 
         pictures.check_sheet(sheet)
     model = ready_model(model_file)
-    stages = stages or model.profile.stages
+    stages = stages or model.stages
     entries = entries_of(inputs)
     if boxes:
         entries = with_boxes(entries, read_boxes(boxes, say), say) if inputs else read_boxes(boxes, say)
-    work = partial(_answers, model, stages, strictness, None if no_masks else masks or Path("masks"), bool(sheet))
+    work = partial(
+        _answers, model, stages, strictness, None if no_masks else masks or Path("masks"), crops, bool(sheet)
+    )
     if style == "csv":
         staged = [f"{stage}_{field}" for stage in stages for field in CSV_STAGE_FIELDS]
         emit(csv_line(["path", "x1", "y1", "x2", "y2", *FIELDS, "error", *staged, *LATER]))
@@ -93,7 +99,7 @@ def command(
     hinted = False
     with Report() as report:
         for answer in run_batch(work, entries, jobs, BATCH, streaming="-" in inputs):
-            for path, content in answer.masks:
+            for path, content in answer.files:
                 write_atomically(path, content)
             report.done(_lines(answer.record, style, len(stages)), answer.record["error"])
             if answer.scene and not hinted:
@@ -104,17 +110,23 @@ def command(
                 if len(shown) == pictures.SHEET_PHOTOS:
                     report.note(f"{sheet}: a sheet holds only the first {len(shown)} photos")
         if sheet and shown:
-            pictures.recognition_sheet(sheet, model, shown)
+            pictures.recognition_sheet(sheet, shown)
 
 
 def _answers(
-    model: Model, stages: tuple[str, ...], strictness: float, folder: Path | None, keep: bool, entries: list[Entry]
+    model: Model,
+    stages: tuple[str, ...],
+    strictness: float,
+    folder: Path | None,
+    crops: Path | None,
+    keep: bool,
+    entries: list[Entry],
 ) -> list[Answer]:
     from hqrecog.api import answers
-    from hqrecog.io.images import encode_png
-    from hqrecog.io.paths import mirrored
+    from hqrecog.io.images import crop, encode_png, read_image
+    from hqrecog.io.paths import crop_path, mirrored
 
-    found = []
+    found, read = [], lru_cache(1)(read_image)
     for entry, result in answers(model, stages, strictness, entries):
         record: dict[str, Any] = {"path": entry.path, "box": entry.box}
         if isinstance(result, str):
@@ -127,6 +139,10 @@ def _answers(
             figures = {field: getattr(stage, field) for field in STAGE_FIELDS}
             record["stages"].append(figures | {"mask": paths.get(stage.stage)})
         masks = [(paths[name], encode_png(image)) for name, image in images.items()]
+        if crops:
+            with suppress(InputError):  # it came through a pipe, or has gone since
+                content = crop(read(entry.path), entry.box)
+                masks.append((str(crop_path(crops, result.best, not result.reason, entry.path, content)), content))
         scene = result.label is None and not entry.box and result.box[2] * result.box[3] > SCENE_PIXELS
         found.append(Answer(entry, record, masks, result if keep else None, scene))
     return found

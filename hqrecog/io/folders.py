@@ -2,28 +2,58 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from hqrecog.core.arrays import Floats
+from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.catalogue.framing import preview
-from hqrecog.core.errors import InputError
+from hqrecog.core.errors import InputError, about
+from hqrecog.core.learn.sorting import Source
 from hqrecog.core.limits import MASK_NAMES
 from hqrecog.io.boxes import Entry, read_boxes
+from hqrecog.io.formats import EXTENSIONS, extension
 from hqrecog.io.images import read_image
-from hqrecog.io.paths import find_images
+from hqrecog.io.paths import UNKNOWN, Passed, find_images, ignore, label_of_folder
 from hqrecog.io.tables import Note
 
 
-def labelled_images(folder: Path) -> Iterator[tuple[Path, str, str]]:
-    """Each image's path, label and view ("" at the top level). Deeper folders become part of the view."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: {'is not a folder' if folder.exists() else 'there is no such folder'}")
-    for path in find_images(folder):
-        relative = path.relative_to(folder)
-        label, *view = (*relative.parent.parts, relative.stem)
-        yield path, label, "/".join(view)
+def _label_and_view(relative: Path, flat: bool) -> tuple[str, str]:
+    """The view is "" at the top level. Deeper folders become part of it."""
+    label, *view = (relative.stem,) if flat else (*relative.parent.parts, relative.stem)
+    return label_of_folder(label) if view else label, "/".join(view)
+
+
+def labelled_images(folder: Path, flat: bool = False, passed: Passed = ignore) -> Iterator[tuple[Path, str, str]]:
+    """Each image's path, label and view. `passed` is told of all else that the folder shows."""
+    for path in find_images(folder, passed, UNKNOWN):
+        yield path, *_label_and_view(path.relative_to(folder), flat)
+
+
+def training_sources(given: Path, flat: bool, note: Note, passed: Passed) -> Iterator[Source]:
+    """The images of a folder or of a table, or one image."""
+    read = lru_cache(1)(read_image)  # one scene often has many boxes
+
+    def fail(cause: str) -> Pixels:
+        raise InputError(cause)
+
+    def row_pixels(row: Entry) -> Pixels:
+        with about(row.origin):
+            return fail(row.error) if row.error else read(row.path)
+
+    if given.is_dir():
+        for path, label, view in labelled_images(given, flat, passed):
+            yield Source(str(path), label, view, partial(read_image, path))
+    elif not given.exists() and str(given) != "-":
+        raise InputError(f"{given}: there is no such file or folder")
+    elif extension(given.name) in EXTENSIONS:
+        yield Source(str(given), given.stem, "", partial(read_image, given))
+    else:
+        for row in labelled_entries(given, note):
+            yield Source(
+                f"{row.origin} ({row.path})", row.label or "", Path(row.path).stem, partial(row_pixels, row), row.box
+            )
 
 
 def labelled_entries(source: Path, note: Note) -> Iterator[Entry]:

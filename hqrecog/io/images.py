@@ -13,20 +13,22 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from hqrecog.core.arrays import Pixels
+from hqrecog.core.arrays import Box, Pixels
 from hqrecog.core.errors import InputError
+from hqrecog.core.imaging.resample import part
 from hqrecog.io.depth import deep_colour, deep_grey, raw_mode, to_unsigned
 from hqrecog.io.formats import plugin_for
 
 MAX_PIXELS = 250_000_000  # admits 200-megapixel cameras; reading takes about 7 bytes a pixel
 STRIP_PIXELS = 1 << 18  # copied out of Pillow at a time: more takes memory, fewer takes more calls
 PNG_EFFORT = 1  # zlib level: higher ones take several times as long for files about a tenth smaller
+CROP = np.array([-0.12, -0.12, 1.12, 1.12])  # of a box, what is saved with it
 
 _ORIENTATION = 0x0112  # the EXIF tag
 _KEY_SCALE = {"L;2": 85, "L;4": 17}  # Pillow stretches these samples to 8 bits, but not their transparent value
@@ -37,10 +39,9 @@ def read_image(path: str | Path) -> Pixels:
     """The pixels of an image file (of its first frame). Any failure is an InputError that names the file."""
     try:
         with Path(path).open("rb") as file:
-            plugin = plugin_for(file.peek(1024)[:1024], os.fspath(path))
-            import_module(f"PIL.{plugin}ImagePlugin")
+            plugin = plugin_for(head := file.peek(1024)[:1024], os.fspath(path))
             source = file if file.seekable() else io.BytesIO(file.read())
-            with _decoding(plugin.upper()), closing(Image.OPEN[plugin.upper()][0](source, "")) as image:
+            with _decoding(plugin.upper()), closing(_opened(source, plugin, head)) as image:
                 samples, orientation = _samples(image), _orientation(image)
         return _upright(_tidy_alpha(samples), orientation)
     except OSError as error:
@@ -49,6 +50,21 @@ def read_image(path: str | Path) -> Pixels:
         raise InputError(f"{path}: not enough memory to read this image") from error
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _opened(file: IO[bytes], plugin: str, head: bytes) -> Image.Image:
+    if plugin == "Svg":
+        from hqrecog.io.svg import render_svg
+
+        return render_svg(file, packed=head.startswith(b"\x1f\x8b"))
+    if plugin == "Heic":
+        try:
+            from pillow_heif import HeifImageFile
+        except ImportError:
+            raise InputError('HEIC needs pillow-heif: run pip install ".[heic]" in the hqrecog clone') from None
+        return HeifImageFile(file)
+    import_module(f"PIL.{plugin}ImagePlugin")
+    return Image.OPEN[plugin.upper()][0](file, "")
 
 
 def as_pixels(image: Image.Image | NDArray[Any]) -> Pixels:
@@ -73,6 +89,14 @@ def encode_png(pixels: NDArray[Any]) -> bytes:
     content = io.BytesIO()
     Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(content, "PNG", compress_level=PNG_EFFORT)
     return content.getvalue()
+
+
+def crop(pixels: Pixels, box: Box | None) -> bytes:
+    """A PNG of an object with a margin, such as `recognize` and `train` take without a box."""
+    if box is not None:
+        x1, y1, x2, y2 = np.round(part(box, CROP)).clip(0).astype(int)
+        pixels = pixels[y1:y2, x1:x2]
+    return encode_png(pixels)
 
 
 def _check_size(width: int, height: int) -> None:

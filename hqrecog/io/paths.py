@@ -6,10 +6,11 @@ import os
 import re
 import select
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import cast
+from urllib.parse import unquote
 
 from hqrecog.core.errors import InputError
 from hqrecog.io.formats import EXTENSIONS, extension
@@ -19,11 +20,15 @@ MAX_LINE_BYTES = 1 << 16
 STDIN_PATIENCE = 0.05  # seconds without a new path after which the waiting ones are answered
 DRAWN = "found.png"  # the ending of a scene with its boxes
 KEPT_CHARACTERS = 24  # of a name that is replaced by its digest: more reads better, but leaves less room for a box
+UNKNOWN = "_unknown"  # the folder of doubtful crops
+
+Passed = Callable[[str, str], None]  # is told of a path that is not used, and why
 
 _unread: list[str] | None = None  # while standard input is being read: the paths that have come, last first
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _MASK = re.compile(r"(.+?)(\.[-+\de.]+(_[-+\de.]+){3})?\.(HS|HL|GM|RS|MATCH)\.png", re.DOTALL)
 _DIGEST = re.compile(r"@[0-9a-f]{24}-")
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]|^[.@$]|^_(?=unknown$|_MACOSX$)|[. ]$|%(?=[0-9A-Fa-f]{2})')  # in a name
 _STAND_INS = {"/": "@root", "..": "@up"}
 
 
@@ -33,12 +38,17 @@ def is_mask(path: str | Path) -> bool:
     return mask is not None and (extension(mask[1]) in EXTENSIONS or _DIGEST.match(mask[1]) is not None)
 
 
-def find_images(folder: Path) -> Iterator[Path]:
+def ignore(*_: object) -> None:
+    pass
+
+
+def find_images(folder: Path, passed: Passed = ignore, unwanted: str = "") -> Iterator[Path]:
     """The images in a folder and below it, in sorted order.
 
     Images in formats that cannot be read and folders that cannot be listed are included, so that reading names them.
+    `passed` is told of other files that are not hidden, and of folders with the `unwanted` name.
     """
-    return map(Path, _walk(os.fspath(folder), frozenset()))
+    return map(Path, _walk(os.fspath(folder), frozenset(), passed, unwanted))
 
 
 def expand_inputs(inputs: Iterable[str]) -> Iterator[str]:
@@ -62,6 +72,19 @@ def mirrored(folder: Path, path: str, box: Sequence[float] | None, ending: str) 
     # Without an image's extension, a name could end like a box, and its mask would not be known for one.
     plain = extension(name) in EXTENSIONS and len(os.fsencode(name + tail)) <= MAX_NAME_BYTES
     return parent / (_kept(name, plain) + tail)
+
+
+def crop_path(folder: Path, best: str, accepted: bool, path: str, content: bytes) -> Path:
+    """Where an object's picture goes. It is named by its digest, so it replaces no other wherever it is moved."""
+    name = _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), best)
+    stem = _UNSAFE.sub("_", PurePath(path).stem[:KEPT_CHARACTERS])
+    return Path(folder, *[UNKNOWN] * (not accepted), name, f"{stem}-{hashlib.sha256(content).hexdigest()[:12]}.png")
+
+
+def label_of_folder(name: str) -> str:
+    """Undoes the escapes of `crop_path`, and no others."""
+    label = unquote(name)
+    return label if crop_path(Path(), label, True, "", b"").parent.name == name else name
 
 
 @lru_cache(1)  # an input's masks are named one after another
@@ -100,7 +123,9 @@ def _standard_input() -> Iterator[str]:
     _unread = None
 
 
-def _walk(folder: str, ancestors: frozenset[tuple[int, int]]) -> Iterator[str]:
+def _walk(
+    folder: str, ancestors: frozenset[tuple[int, int]], passed: Passed = ignore, unwanted: str = ""
+) -> Iterator[str]:
     try:
         status = Path(folder).stat()
         identity = status.st_dev, status.st_ino
@@ -112,7 +137,10 @@ def _walk(folder: str, ancestors: frozenset[tuple[int, int]]) -> Iterator[str]:
         yield folder
         return
     for path, kind in found:
-        yield from _walk(path, ancestors | {identity}) if kind == "folder" else [path]
+        if kind == "other" or (kind == "folder" and os.path.basename(path) == unwanted):  # noqa: PTH119
+            passed(path, "is not an image to learn from" if kind == "other" else "holds doubtful crops")
+        else:
+            yield from _walk(path, ancestors | {identity}, passed, unwanted) if kind == "folder" else [path]
 
 
 def _kind(entry: os.DirEntry[str]) -> str | None:
@@ -126,4 +154,4 @@ def _kind(entry: os.DirEntry[str]) -> str | None:
         special = False
     scene = entry.name.removesuffix(f".{DRAWN}")
     ours = is_mask(entry.name) or (scene != entry.name and extension(scene) in EXTENSIONS)
-    return "image" if extension(entry.name) in EXTENSIONS and not special and not ours else None
+    return "image" if extension(entry.name) in EXTENSIONS and not special and not ours else "other"

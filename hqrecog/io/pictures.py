@@ -51,16 +51,22 @@ def _thumbnail(path: str, box: Box) -> Floats:
     return np.asarray(tile / max(float(np.percentile(tile, 99)), 0.1), np.float32)
 
 
-def _drawing(model: Model, image: int) -> Floats:
-    coverage = model.coverage[image] / np.float32(255)
-    return np.asarray(model.images[image] / np.float32(255) * coverage + 1 - coverage)
+def _drawing(picture: Pixels) -> Floats:
+    """A training image, whose last plane is its coverage, on white."""
+    planes = picture / np.float32(255)
+    return np.asarray(planes[:-1] * planes[-1] + 1 - planes[-1])
+
+
+def _first_image(model: Model, label: str) -> Floats:
+    gallery = next(each for each in model.galleries if label in each.names)
+    return _drawing(gallery.picture(gallery.names.index(label)))
 
 
 def _stretched(vectors: Floats) -> Floats:
     return np.asarray((vectors - vectors.min()) / (np.ptp(vectors) + 1e-9))
 
 
-def recognition_sheet(path: Path, model: Model, results: Sequence[tuple[str, Recognition]]) -> None:
+def recognition_sheet(path: Path, results: Sequence[tuple[str, Recognition]]) -> None:
     """The paper's Figure 2: each photo and, for each stage, the reconstruction, the mask and the recognised image."""
     blocks = []
     for name, result in results:
@@ -70,7 +76,7 @@ def recognition_sheet(path: Path, model: Model, results: Sequence[tuple[str, Rec
             overlay, contrast = stage.overlay, "-" if stage.contrast is None else f"{stage.contrast:.0f}"
             (fitted,) = in_photo([(overlay, _stretched(overlay.fitted))], 1.0, result.box, (TILE, TILE))
             (mask,) = in_photo([(overlay, overlay.trust)], UNUSED, result.box, (TILE, TILE))
-            images = [fitted, mask, _drawing(model, stage.image)]
+            images = [fitted, mask, _drawing(stage.picture)]
             panels.append(Panel(images, f"{stage.stage}: {stage.label}\nC = {contrast}   d1 = {stage.d1:.3f}"))
         blocks.append(panels)
     title = "Each photo, and for each stage: the reconstruction, the mask (outliers dark) and the recognised image"
@@ -80,10 +86,9 @@ def recognition_sheet(path: Path, model: Model, results: Sequence[tuple[str, Rec
 
 def mistakes_sheet(path: Path, model: Model, mistakes: Sequence[tuple[str, str, Recognition]]) -> None:
     """Each photo beside its true label's image and the chosen one."""
-    where = model.names.index
     panels = [
         Panel(
-            [_thumbnail(name, result.box), *(_drawing(model, at) for at in (where(truth), result.stages[-1].image))],
+            [_thumbnail(name, result.box), _first_image(model, truth), _drawing(result.stages[-1].picture)],
             f"{truth} taken for {result.best}\n{result.reason or 'accepted'}: {Path(name).name}",
         )
         for name, truth, result in mistakes
@@ -94,16 +99,16 @@ def mistakes_sheet(path: Path, model: Model, mistakes: Sequence[tuple[str, str, 
 
 def model_sheet(path: Path, model: Model) -> None:
     """Each family's mean, its first eigenimages, and one of its images beside its reconstruction."""
-    rows = []
-    for number, space in enumerate(model.families[:SHEET_FAMILIES], 1):
-        vector = model.vectors(space.members[:1], space.mask)
+    rows, families = [], [(gallery, space) for gallery in model.galleries for space in gallery.families]
+    for number, (gallery, space) in enumerate(families[:SHEET_FAMILIES], 1):
+        vector = gallery.vectors(space.members[:1], space.mask)
         rebuilt = space.mean + np.tensordot(space.project(vector)[0][0], space.basis, 1)
         mean, *pair = (unmasked(_stretched(each), space.mask, 1.0) for each in (space.mean, vector[0], rebuilt))
         axes = (0.5 + axis / (2 * np.abs(axis).max()) for axis in space.basis[:SHEET_COMPONENTS])
-        label = model.names[space.members[0]]
+        label = gallery.names[space.members[0]]
         rows.append([Panel([mean], f"family {number}\nmean"), Panel(pair, f"{label}\nand its reconstruction")])
         rows[-1] += [Panel([unmasked(axis, space.mask, 1.0)], f"eigenimage {n}") for n, axis in enumerate(axes, 1)]
-    _write(path, f"{len(rows)} of {len(model.families)} families", rows)
+    _write(path, f"{len(rows)} of {len(families)} families", rows)
 
 
 def _legible(text: str) -> str:

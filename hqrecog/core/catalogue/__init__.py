@@ -1,1 +1,1 @@
-"""The model, and how images become one."""
+"""A model, its galleries, and how an image is framed for one."""

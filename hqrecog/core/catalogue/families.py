@@ -3,7 +3,7 @@
 import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats, Ints
-from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.gallery import Gallery
 from hqrecog.core.hq.eigenspace import masked
 from hqrecog.core.imaging.resample import blur, resize, whole
 
@@ -22,13 +22,13 @@ def inner_mask(coverage: Floats) -> Flags:
     return depth >= min(RIM, np.sort(depth, axis=None)[-min(MIN_PIXELS, depth.size)])
 
 
-def find_families(model: Model) -> list[tuple[Ints, Flags]]:
+def find_families(gallery: Gallery) -> list[tuple[Ints, Flags]]:
     """Each family's images and mask. The views of a label stay together."""
-    groups = [np.flatnonzero(model.label_of == label) for label in range(model.label_of.max() + 1)]
-    coverage = np.stack([model.coverage[group].mean(axis=0, dtype=np.float32) / 255 for group in groups])
-    if model.profile.one_family:
-        return [(np.arange(len(model.images)), coverage.mean(axis=0) >= 0.5 * coverage.mean(axis=0).max())]
-    means = np.stack([model.images[group].mean(axis=0, dtype=np.float32) / 255 for group in groups])
+    groups = [np.flatnonzero(gallery.label_of == label) for label in range(gallery.label_of.max() + 1)]
+    coverage = np.stack([gallery.coverage[group].mean(axis=0, dtype=np.float32) / 255 for group in groups])
+    if gallery.profile.one_family:
+        return [(np.arange(len(gallery.images)), coverage.mean(axis=0) >= 0.5 * coverage.mean(axis=0).max())]
+    means = np.stack([gallery.images[group].mean(axis=0, dtype=np.float32) / 255 for group in groups])
     outlines = resize(coverage, whole(coverage), THUMBNAIL) > 0.5
     colours = blur(resize(means, whole(means), THUMBNAIL), COLOUR_BLUR)
     alike = np.eye(len(groups), dtype=bool)
@@ -37,7 +37,7 @@ def find_families(model: Model) -> list[tuple[Ints, Flags]]:
             overlap = (outlines & outline).sum(axis=(1, 2)) / (outlines | outline).sum(axis=(1, 2))
             near = np.flatnonzero(overlap >= SAME_OUTLINE)
             squares = np.square(masked(colours[near] - colours[label], outline)).sum(axis=1).mean(axis=1)
-            alike[label, near] = squares <= model.channels * SAME_COLOURS**2
+            alike[label, near] = squares <= gallery.channels * SAME_COLOURS**2
     families, free = [], np.ones(len(groups), bool)
     counts = alike.sum(axis=1)
     while free.any():
@@ -45,6 +45,6 @@ def find_families(model: Model) -> list[tuple[Ints, Flags]]:
         free[chosen] = False
         counts -= alike[:, chosen].sum(axis=1)
         mean = coverage[chosen].mean(axis=0)
-        mask = inner_mask((mean > SOME_VIEWS).astype(np.float32) if model.profile.recurring else mean)
+        mask = inner_mask((mean > SOME_VIEWS).astype(np.float32) if gallery.profile.recurring else mean)
         families.append((np.sort(np.concatenate([groups[label] for label in chosen])), mask))
     return families

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hqrecog.core.arrays import Box, Floats, Pixels
-from hqrecog.core.catalogue.model import Kind
+from hqrecog.core.catalogue.gallery import Kind
 from hqrecog.core.catalogue.outline import SAME_COLOUR, against, border_colour, bounds, shape_coverage, solidity
 from hqrecog.core.imaging.resample import EVERYTHING, GROUND, blur, cut, opaque, part, resize, whole, with_channels
 
@@ -111,15 +111,16 @@ class Framer:
         shown = resize(padded, tuple(part(tight, wider) + np.array(by)), self.shape).clip(0, 1)
         return Framed(shown, np.ones(self.shape, np.float32), np.array(part(tuple(framed.frame), wider)), framed.aspect)
 
-    def views(self, images: Iterable[Pixels]) -> list[Framed] | None:
-        """Several images of one label, cut to the one box that holds the object in all; None if their sizes differ."""
+    def views(self, images: Iterable[Pixels], earlier: tuple[Floats, float] | None) -> list[Framed]:
+        """Photos of one size, cut to the box that holds the object in all, or to an `earlier` frame and aspect."""
         longest = min(VIEW_DETAIL * max(self.shape), PREVIEW)
-        previews = [(preview(pixels, longest=longest), pixels.shape[:2]) for pixels in images]
-        if len({shape for _, shape in previews}) != 1:
-            return None
-        return self._common_frame([(image, width / height) for image, (height, width) in previews])
+        previews = [(preview(pixels, longest=longest), pixels.shape[1] / pixels.shape[0]) for pixels in images]
+        fits = (
+            earlier and abs(np.log(previews[0][1] * np.divide(*(earlier[0][2:] - earlier[0][:2])) / earlier[1])) < 0.01
+        )
+        return self._common_frame(previews, earlier[0] if earlier and fits else None)
 
-    def _common_frame(self, previews: Sequence[tuple[Floats, float]]) -> list[Framed]:
+    def _common_frame(self, previews: Sequence[tuple[Floats, float]], frame: Floats | None = None) -> list[Framed]:
         images = [image for image, _ in previews]
         if isinstance(self.mask, str):
             # Views share a ground, even where one fills the border; one photo's dark side is no ground.
@@ -131,6 +132,7 @@ class Framer:
         shares = np.concatenate([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)])
         if len(images) > 1 and np.prod(shares[2:] - shares[:2]) >= WELL_FRAMED:
             shares = EVERYTHING
+        shares = shares if frame is None else frame
         return [
             self._framed(opaque(image), coverage, part(whole(image), shares), EVERYTHING, aspect)
             for (image, aspect), coverage in zip(previews, coverages, strict=True)

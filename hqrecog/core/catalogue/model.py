@@ -1,97 +1,91 @@
 """What training makes and a model file holds."""
 
-from dataclasses import dataclass, replace
-from enum import IntEnum
-from functools import cached_property
-from itertools import compress
+from collections import Counter
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hqrecog.core.arrays import Flags, Floats, Ints
-from hqrecog.core.hq.eigenspace import MAX_SAMPLES, Eigenspace, evenly, fit_eigenspace, masked, normalise
-from hqrecog.core.imaging.resample import blur, with_channels
-from hqrecog.core.profile import Profile
+from hqrecog.core.arrays import Floats
+from hqrecog.core.catalogue.gallery import Gallery, Kind
+from hqrecog.core.imaging.pose import IDENTITY, Pose
+
+EXAMPLE_SIDE = 64  # at which an added photo is kept, with its surroundings
+ROLES = "drawings", "views", "photos"
+UNPLACED, UNMATCHED = -2, -1  # for `Example.anchor`: not yet tried, and like none of its label's images
 
 
-class Kind(IntEnum):
-    """What an image of a model is. Those from REGROUNDED on are made from the training images."""
+@dataclass(frozen=True)
+class Example:
+    """A real photo of a label. It is kept, so that a model can be extended without the files it was made from."""
 
-    DRAWING = 0
-    VIEW = 1  # a photo of an object, whose framing and values other photos will repeat
-    STENCIL = 2  # one neutral ink on transparency, which may appear in any ink
-    REGROUNDED = 3  # a coloured silhouette on the opposite ground
-    INVERTED = 4  # a stencil, with ink and ground exchanged
+    label: str
+    view: str
+    digest: str
+    pixels: NDArray[np.uint8]  # (3, EXAMPLE_SIDE, EXAMPLE_SIDE)
+    size: Floats  # the width and height of its box, or of its file, before it was stretched
+    boxed: bool
+    anchor: int = UNPLACED  # which of its label's drawings it is registered to, in the gallery's order
+    pose: Pose = IDENTITY  # from that drawing's frame to the whole of `pixels`
+    resembles: str = ""  # another label, if it clearly shows that one
 
 
-STENCILS = Kind.STENCIL, Kind.INVERTED
+@dataclass(frozen=True)
+class Settings:
+    """What the user chose at training, which an extended model keeps. 0 leaves a choice to the profile."""
+
+    mask: str | Floats = ""  # "auto", the name of a shape, or a coverage image
+    size: tuple[int, int] = (0, 0)  # height, width
+    energy: float = 0
+    components: int = 0
+    paper: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The training images at the working size, and the eigenspaces of their families."""
+    """A gallery of drawings with what photos taught of them, a gallery of views, or both."""
 
-    names: tuple[str, ...]  # the label of each image
-    view_names: tuple[str, ...]  # "" where a label is a single drawing
-    kinds: NDArray[np.uint8]
-    images: NDArray[np.uint8]  # (count, channels, height, width)
-    coverage: NDArray[np.uint8]  # (count, height, width): 255 on the object, 0 off it
-    frames: Floats  # (count, 4): the part of its file that each image shows, in shares of the width and height
-    aspects: Floats  # (count,): width over height before stretching to the working size
-    families: tuple[Eigenspace, ...]
-    profile: Profile
+    galleries: tuple[Gallery, ...]
+    examples: tuple[Example, ...] = ()
+    settings: Settings = field(default_factory=Settings)
+    digests: frozenset[str] = frozenset()  # of the files behind the galleries' training images, with their labels
+
+    def _sources(self) -> list[tuple[str, str, str]]:
+        rows = (row for each in self.galleries for row in zip(each.names, each.view_names, each.kinds, strict=True))
+        given = [(label, view, ROLES[int(kind == Kind.VIEW)]) for label, view, kind in rows if kind < Kind.REGROUNDED]
+        return given + [(example.label, example.view, ROLES[2]) for example in self.examples]
+
+    def census(self) -> dict[str, dict[str, int]]:
+        """For each label, its numbers of drawings, views and photos."""
+        counts = Counter((label, role) for label, _, role in self._sources())
+        return {label: {role: counts[label, role] for role in ROLES} for label in sorted(set(self.labels))}
+
+    def holds(self, other: "Model") -> bool:
+        """Whether it has every training image of the other, under the same label."""
+
+        def contents(model: Model) -> set[tuple[str, object]]:
+            rows = (row for each in model.galleries for row in zip(each.names, each.images, each.kinds, strict=True))
+            images = {
+                (label, hash(image[len(image) // 2].tobytes())) for label, image, kind in rows if kind < Kind.LEARNT
+            }
+            return {*images, *((example.label, example.digest) for example in model.examples)}
+
+        return contents(other) <= contents(self)
 
     @property
     def labels(self) -> tuple[str, ...]:
         """One for each training image."""
-        return tuple(compress(self.names, self.kinds < Kind.REGROUNDED))
+        return tuple(label for label, *_ in self._sources())
 
     @property
     def views(self) -> tuple[str, ...]:
-        return tuple(compress(self.view_names, self.kinds < Kind.REGROUNDED))
+        return tuple(view for _, view, _ in self._sources())
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.images.shape[2], self.images.shape[3]
+    def stages(self) -> tuple[str, ...]:
+        return self.galleries[0].profile.stages
 
     @property
-    def channels(self) -> int:
-        return int(self.images.shape[1])
-
-    @cached_property
-    def label_of(self) -> Ints:
-        """A number for each image's label."""
-        numbers: dict[str, int] = {}
-        return np.array([numbers.setdefault(label, len(numbers)) for label in self.names])
-
-    @cached_property
-    def family_of(self) -> Ints:
-        numbers = np.zeros(len(self.images), int)
-        for number, family in enumerate(self.families):
-            numbers[family.members] = number
-        return numbers
-
-    @cached_property
-    def rival_of(self) -> Ints:
-        """Images with different numbers are rivals: those of other labels or, with only one label, all."""
-        return self.label_of if self.label_of.max() else np.arange(len(self.images))
-
-    def floats(self, index: Ints) -> Floats:
-        return self.images[index] / np.float32(255)
-
-    def appearance(self, index: Ints) -> Floats:
-        """Images as they are compared with a photo's pixels."""
-        return blur(self.floats(index), self.profile.softness)
-
-    def vectors(self, index: Ints, mask: Flags) -> Floats:
-        """Images as normalised vectors (k, channels, pixels) under `mask`."""
-        return normalise(masked(self.appearance(index), mask))[0]
-
-    def eigenspace(self, members: Ints, mask: Flags, energy: float, most: int) -> Eigenspace:
-        return fit_eigenspace(self.vectors(evenly(members, MAX_SAMPLES), mask), mask, members, energy, most)
-
-    def in_grey(self) -> "Model":
-        """The model that a grey photo is compared with."""
-        images = np.stack([with_channels(image.astype(np.float32), 1).round() for image in self.images])
-        grey = replace(self, images=images.astype(np.uint8))
-        return replace(grey, families=tuple(grey.eigenspace(f.members, f.mask, 1, len(f.basis)) for f in self.families))
+    def side(self) -> int:
+        """The longest side of a working size."""
+        return max(max(gallery.shape) for gallery in self.galleries)

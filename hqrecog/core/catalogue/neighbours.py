@@ -1,4 +1,4 @@
-"""Which of a model's images resemble each other."""
+"""Which of a gallery's images resemble each other."""
 
 from functools import lru_cache
 
@@ -14,24 +14,25 @@ LIKENESS, OVERLAP = 0.3, 0.85  # how alike their edges and outlines must be
 
 class Neighbours:
     def __init__(self, templates: Templates) -> None:
-        self.templates, self.model = templates, templates.model
+        self.templates, self.gallery = templates, templates.gallery
         self.rivals, self.same_pose = lru_cache(None)(self._rivals), lru_cache(None)(self._same_pose)
 
     def _similarity(self, image: int) -> Floats:
         return np.asarray(self.templates.bank.correlate(self.templates.fields(np.array([image])))[0])
 
     def _rivals(self, image: int) -> tuple[int, ...]:
-        """The most similar images of other labels."""
-        order, labels = np.argsort(-self._similarity(image), kind="stable"), self.model.label_of
+        """The most similar other labels, each by its most similar image."""
+        order, labels = np.argsort(-self._similarity(image), kind="stable"), self.gallery.label_of
+        order = order[np.sort(np.unique(labels[order], return_index=True)[1])]
         return tuple(order[labels[order] != labels[image]][:NEIGHBOURS].tolist())
 
     def _same_pose(self, image: int) -> tuple[int, ...]:
         """The image, with the photos of its label that show about that pose, under other light or a little aside."""
-        own = np.flatnonzero(self.model.label_of == self.model.label_of[image])
-        if len(own) == 1 or not self.model.profile.recurring:
+        own = np.flatnonzero(self.gallery.label_of == self.gallery.label_of[image])
+        if len(own) == 1 or not self.gallery.profile.recurring:
             return (image,)
         likeness = self._similarity(image)[own]
-        outlines, outline = self.model.coverage[own] > 127, self.model.coverage[image] > 127
+        outlines, outline = self.gallery.coverage[own] > 127, self.gallery.coverage[image] > 127
         overlap = (outlines & outline).sum(axis=(1, 2)) / np.maximum((outlines | outline).sum(axis=(1, 2)), 1)
         order = np.argsort(-likeness, kind="stable")
         near = own[order[(likeness[order] >= LIKENESS) & (overlap[order] >= OVERLAP)][:SAME_POSE]]

@@ -1,4 +1,4 @@
-"""A model's images as edge fields on one grid."""
+"""A gallery's images as edge fields on one grid."""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
-from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.gallery import Gallery
 from hqrecog.core.imaging.colour import tints
 from hqrecog.core.imaging.correlation import Bank
 from hqrecog.core.imaging.edges import NEIGHBOURHOOD, edge_field, faint_edge, gradients, opponent, unsigned
@@ -22,19 +22,19 @@ SLIDE = 7 / 24  # of the side: how far a drawing is slid along itself to find it
 
 
 class Templates:
-    def __init__(self, model: Model, side: int) -> None:
-        self.model, self.side, self.shape = model, side, (side, side)
-        self.softness = SOFTNESS[side] * model.profile.edge_softness
+    def __init__(self, gallery: Gallery, side: int) -> None:
+        self.gallery, self.side, self.shape = gallery, side, (side, side)
+        self.softness = SOFTNESS[side] * gallery.profile.edge_softness
         self.autocorrelation = lru_cache(None)(self._autocorrelation)
         self.own_field = lru_cache(4 * CACHED)(lambda image: self.fields(np.array([image]))[0])
         self.outline = lru_cache(4 * CACHED)(self._outline)
 
     def drawings(self, index: Ints) -> Floats:
-        images = self.model.floats(index)
+        images = self.gallery.floats(index)
         return opponent(resize(images, whole(images), self.shape))
 
     def coverage(self, index: Ints) -> Floats:
-        coverage = self.model.coverage[index] / np.float32(255)
+        coverage = self.gallery.coverage[index] / np.float32(255)
         return resize(coverage, whole(coverage), self.shape)
 
     def soften(self, drawings: Floats, times: float = 1.0) -> Floats:
@@ -62,16 +62,16 @@ class Templates:
         return inside.reshape(len(index), -1)
 
     def tints(self, images: Floats) -> Floats:
-        return tints(self.soften(images, 2)).reshape(len(images), self.model.channels - 1, self.side**2)
+        return tints(self.soften(images, 2)).reshape(len(images), self.gallery.channels - 1, self.side**2)
 
     @cached_property
     def bank(self) -> Bank:
         """Each image's edges, between those of a good photo and of a poor one, in which bright parts spill over."""
 
         def fields(index: Ints) -> Floats:
-            if self.model.profile.recurring:
+            if self.gallery.profile.recurring:
                 return self.fields(index)
-            poor = np.sqrt(blur(self.model.floats(index) ** 2, POOR_LENS * min(self.model.shape)))
+            poor = np.sqrt(blur(self.gallery.floats(index) ** 2, POOR_LENS * min(self.gallery.shape)))
             return (self.fields(index) + self.clean_fields(opponent(resize(poor, whole(poor), self.shape)))) / 2
 
         return self._bank(fields)
@@ -81,7 +81,7 @@ class Templates:
         return self._bank(lambda index: self.tints(self.drawings(index)))
 
     def _bank(self, features: Callable[[Ints], Floats]) -> Bank:
-        count = len(self.model.images)
+        count = len(self.gallery.images)
         blocks = np.array_split(np.arange(count), count // 64 + 1)
         return Bank.join((Bank.of(features(index), self.inside(index)) for index in blocks), count)
 

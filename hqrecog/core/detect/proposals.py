@@ -36,9 +36,9 @@ def _halved(pixels: Pixels) -> Pixels:
 
 class Proposer:
     def __init__(self, grid: Templates) -> None:
-        self.channels = grid.model.channels
+        self.channels = grid.gallery.channels
         groups = choose_prototypes(grid, PROTOTYPES, COVERED)
-        aspects = grid.model.aspects[[group[0] for group in groups]]
+        aspects = grid.gallery.aspects[[group[0] for group in groups]]
         self.sides = np.stack([aspects**0.5, aspects**-0.5], axis=1)
         self.sides /= np.maximum(self.sides.max(axis=1, keepdims=True) / LONGEST, 1)
         self.cells = int(np.ceil(CELLS * self.sides.max()))

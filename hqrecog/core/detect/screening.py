@@ -17,7 +17,7 @@ from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.placement import Placer
 
 USUAL_OUTLINE, USUAL_COLOUR = 0.4, 0.4  # correlations that count neither for nor against
-USUAL_VALUES = 0.3  # what recurring values must add in a model of photos: asphalt is a little like any dark object
+USUAL_VALUES = 0.3  # what recurring values must add in a gallery of photos: asphalt is a little like any dark object
 HOPELESS = 0.45  # the rough correlation below which the rest is not looked at
 BORDER = 3  # pixels around the frame that the outline's edges reach
 CUES = "rough edges", "outline", "colour edges", "autocorrelation"
@@ -43,7 +43,7 @@ def screen(placer: Placer, photos: list[Photo]) -> Floats:
 
 def _outline(grid: Templates, patches: Patches, drawing: int, pose: Pose) -> float:
     """How much better than usual edges of either sign follow the drawing's outline."""
-    if grid.model.coverage[drawing].min() > 230:  # it fills its frame, which need not be an outline
+    if grid.gallery.coverage[drawing].min() > 230:  # it fills its frame, which need not be an outline
         return 0.0
     expected = grid.outline(drawing, BORDER)
     wider = pose @ Pose.zoom(np.full(2, expected.shape[-1] / grid.side))
@@ -54,6 +54,6 @@ def _outline(grid: Templates, patches: Patches, drawing: int, pose: Pose) -> flo
 def _colour(grid: Templates, patches: Patches, drawing: int, pose: Pose) -> float:
     """How much better than usual the colour edges agree, times their share of the drawing's edges."""
     seen, drawn, inside = patches.fields(grid, ONLY, pose), grid.own_field(drawing)[None], grid.inside(ONLY + drawing)
-    colour = np.arange(drawn.shape[1]) % grid.model.channels > 0
+    colour = np.arange(drawn.shape[1]) % grid.gallery.channels > 0
     sums = products(seen[:, colour], drawn[:, colour], inside).sum(axis=2)
     return float((correlation(sums)[0] - USUAL_COLOUR) * sums[0, 2] / ((drawn * drawn * inside).sum() + 1e-9))

@@ -1,4 +1,4 @@
-"""The first paper's chain on a model's families, with the second paper's sampling as the stage RS."""
+"""The first paper's chain on a gallery's families, with the second paper's sampling as the stage RS."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from hqrecog.core.arrays import Floats
-from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.gallery import Gallery
 from hqrecog.core.hq.chain import Chain
 from hqrecog.core.hq.eigenspace import Eigenspace, evenly, masked, normalise
 from hqrecog.core.hq.reweighting import OUTLIER, Fit, least_squares
@@ -21,19 +21,21 @@ SAMPLING_REFITS = 4  # on the inliers; each wins back pixels, and may let an occ
 SAMPLING_TRIALS = 300  # few, to keep RS quick; the training images are starts too
 
 
-def family_chain(model: Model, space: Eigenspace) -> Chain:
+def family_chain(gallery: Gallery, space: Eigenspace) -> Chain:
     design = Design(space.basis)
-    if model.profile.lighting:
-        typical = model.appearance(evenly(space.members, TYPICAL)).mean(axis=0)
+    if gallery.profile.lighting:
+        typical = gallery.appearance(evenly(space.members, TYPICAL)).mean(axis=0)
         design = lit_design(space.basis, COMPONENT_RIDGE, space.mean, typical, space.mask, offsets_only=False)
-    labels = model.label_of[space.members]
-    outsiders = evenly(np.flatnonzero(model.label_of != labels[0]), 0 if np.ptp(labels) else OUTSIDERS)
+    labels = gallery.label_of[space.members]
+    outsiders = evenly(np.flatnonzero(gallery.label_of != labels[0]), 0 if np.ptp(labels) else OUTSIDERS)
     images = np.concatenate([space.members, outsiders])
-    blocks = (model.vectors(index, space.mask) for index in np.array_split(images, len(images) // 256 + 1))
-    return Chain(space, design, images, model.rival_of[images], blocks)
+    blocks = (gallery.vectors(index, space.mask) for index in np.array_split(images, len(images) // 256 + 1))
+    return Chain(space, design, images, gallery.rival_of[images], blocks)
 
 
-def sampled(model: Model, chain: Chain, unlit: Floats | None, values: Floats, floor: Floats, at: Floats | None) -> Fit:
+def sampled(
+    gallery: Gallery, chain: Chain, unlit: Floats | None, values: Floats, floor: Floats, at: Floats | None
+) -> Fit:
     """Stage RS: the sampling loop finds the inliers. The training images and the coordinates `at` compete too.
 
     `unlit` is the photos with their lighting undone: with a free gain and offset, any flat cover would fit perfectly.
@@ -42,7 +44,7 @@ def sampled(model: Model, chain: Chain, unlit: Floats | None, values: Floats, fl
 
     space, basis, starts, targets = chain.space, chain.space.basis, chain.points[: len(chain.space.members)], values
     if unlit is not None:
-        typical = masked(model.appearance(evenly(space.members, TYPICAL)), space.mask)
+        typical = masked(gallery.appearance(evenly(space.members, TYPICAL)), space.mask)
         targets = (masked(unlit, space.mask) - typical.mean()) / normalise(typical)[1].mean() - space.mean
     if not chain.count:  # a single image has no components, so its contrast is what is sampled
         basis, starts, at = space.mean[None], np.zeros((1, 1)), None

@@ -8,7 +8,7 @@ import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.catalogue.families import inner_mask
-from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.gallery import Gallery
 from hqrecog.core.hq.eigenspace import FLAT, contrast, masked, normalise, principal_axes, unmasked
 from hqrecog.core.hq.penalties import GM
 from hqrecog.core.hq.reweighting import OUTLIER, Fit, graduated
@@ -44,17 +44,20 @@ class ColourFit:
 
 
 class ColourFitter:
-    def __init__(self, model: Model, same_pose: Callable[[int], tuple[int, ...]]) -> None:
-        self.model, self.same_pose, self._design = model, same_pose, lru_cache(64)(self._make_design)
+    def __init__(self, gallery: Gallery, same_pose: Callable[[int], tuple[int, ...]]) -> None:
+        self.gallery, self.same_pose, self._design = gallery, same_pose, lru_cache(64)(self._make_design)
 
     def _make_design(self, group: tuple[int, ...]) -> tuple[Design, Flags, int]:
         """The regression on some images: their mean, its lighting terms and their main differences."""
         index = np.array(group)
-        inside = inner_mask(self.model.coverage[index].mean(axis=0, dtype=np.float32) / 255)
-        vectors = self.model.vectors(index, inside)
+        inside = inner_mask(self.gallery.coverage[index].mean(axis=0, dtype=np.float32) / 255)
+        vectors = self.gallery.vectors(index, inside)
         mean = vectors.mean(axis=0, keepdims=True)
         axes = principal_axes((vectors - mean).reshape(len(group), -1), 1, AXES)[0].reshape(-1, *mean.shape[1:])
-        plain, image = self.model.profile.recurring or not self.model.profile.lighting, self.model.appearance(index)
+        plain, image = (
+            self.gallery.profile.recurring or not self.gallery.profile.lighting,
+            self.gallery.appearance(index),
+        )
         return lit_design(axes, 0, mean[0], image.mean(axis=0), inside, offsets_only=plain), inside, len(axes)
 
     def fit(self, group: tuple[int, ...], samples: Floats, trust: Floats) -> ColourFit:
@@ -76,7 +79,7 @@ class ColourFitter:
         unlit = np.empty_like(samples)
         for group, rows in self.grouped(images):
             found = self.fit(group, samples[rows], trust[rows])
-            known = masked(self.model.appearance(np.array(group)), found.inside)
+            known = masked(self.gallery.appearance(np.array(group)), found.inside)
             gain = np.maximum(found.gain, FLAT) / normalise(known)[1].mean()
             unlit[rows] = (samples[rows] - found.offsets[..., None, None]) / gain[:, None, None, None] + known.mean()
         return unlit

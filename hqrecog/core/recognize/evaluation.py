@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
 
-from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.gallery import Gallery
 from hqrecog.core.errors import InputError
 from hqrecog.core.imaging.resample import resize, whole
 from hqrecog.core.recognize.decision import RUNNER_UP
@@ -76,21 +76,21 @@ class Tally:
         }
 
 
-def _as_photo(model: Model, index: int) -> Photo:
+def _as_photo(gallery: Gallery, index: int) -> Photo:
     """A training image as a large, sharp photo of it would come."""
-    (small,) = model.floats(np.array([index]))
-    image = resize(small, whole(small), (DETAIL * model.shape[0], DETAIL * model.shape[1]))
-    return Photo(image, whole(image), (0, 0, model.aspects[index], 1), boxed=True)
+    (small,) = gallery.floats(np.array([index]))
+    image = resize(small, whole(small), (DETAIL * gallery.shape[0], DETAIL * gallery.shape[1]))
+    return Photo(image, whole(image), (0, 0, gallery.aspects[index], 1), boxed=True)
 
 
-def find_twins(recognizer: Recognizer) -> list[tuple[str, str]]:
-    """Pairs of labels that are too close to call even on a training image of one of them."""
-    model, pairs = recognizer.model, set()
-    firsts = np.unique(model.label_of, return_index=True)[1]
-    for index in np.split(firsts, range(BATCH, len(firsts), BATCH)):
-        results = recognizer.recognize([_as_photo(model, image) for image in index], ["MATCH"])
+def find_twins(recognizer: Recognizer, among: Container[str]) -> list[tuple[str, str]]:
+    """Pairs of labels that are too close to call even on a training image of one of them, which is `among` these."""
+    gallery, pairs = recognizer.gallery, set()
+    firsts = [image for image in np.unique(gallery.label_of, return_index=True)[1] if gallery.names[image] in among]
+    for index in (firsts[start : start + BATCH] for start in range(0, len(firsts), BATCH)):
+        results = recognizer.recognize([_as_photo(gallery, image) for image in index], ["MATCH"])
         for image, result in zip(index, results, strict=True):
-            label = model.names[image]
+            label = gallery.names[image]
             other = result.best if result.best != label else result.runner_up
             if other and (result.best != label or result.reason == RUNNER_UP):
                 pairs.add((min(label, other), max(label, other)))

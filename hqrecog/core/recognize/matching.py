@@ -26,7 +26,7 @@ from hqrecog.core.register.registration import Registered, contenders
 
 STEPS = 2  # of alignment by the discriminative weights; a third adds nothing
 CHUNK = 48  # pairs scored at once, to stay in the cache
-LABELS_FITTED = 64  # the most labels of a model of photos that are fitted when the edges leave doubt
+LABELS_FITTED = 64  # the most labels of a gallery of photos that are fitted when the edges leave doubt
 
 Scorer = Callable[[CloseUp], Evidence]
 
@@ -56,8 +56,8 @@ class DrawingMatcher:
 
     def compare(self, registered: Registered, leading: Pairs) -> Compared:
         trust, samples = (
-            trust_in(registered.visible, self.grid.model.shape),
-            registered.sample(leading, self.grid.model.shape),
+            trust_in(registered.visible, self.grid.gallery.shape),
+            registered.sample(leading, self.grid.gallery.shape),
         )
         free = uncovered(self.fitter, leading.image, samples, trust, self.grid.shape)
         closer = registered.realigned(self.aligner, registered.pairs, STEPS, self.rivals, free)
@@ -88,19 +88,19 @@ class PhotoMatcher:
     source = "photos"
 
     def __init__(self, fitter: ColourFitter) -> None:
-        self.fitter, self.model = fitter, fitter.model
+        self.fitter, self.gallery = fitter, fitter.gallery
 
     def leading(self, registered: Registered) -> Pairs:
         return registered.pairs[registered.pairs.leaders(registered.ranks)]
 
     def compare(self, registered: Registered, leading: Pairs) -> Compared:
-        labels, listed, short = self.model.rival_of, [], registered.pairs
+        labels, listed, short = self.gallery.rival_of, [], registered.pairs
         for at, aligned in zip(registered.placements, np.split(short.image, short.starts[1:]), strict=True):
             index = contenders(at.scores, labels, LABELS_FITTED)
             listed.append(np.append(index, aligned[~np.isin(labels[aligned], labels[index])]))
         pairs = Pairs.of_lists(listed, [leading.pose[row].repeated(len(index)) for row, index in enumerate(listed)])
-        samples = registered.sample(leading, self.model.shape)
-        trust = _coherence(samples) * trust_in(registered.visible, self.model.shape)
+        samples = registered.sample(leading, self.gallery.shape)
+        trust = _coherence(samples) * trust_in(registered.visible, self.gallery.shape)
         evidence = views(self.fitter, pairs, samples, trust) | {"rough edges": replace(registered, pairs=pairs).ranks}
         return Compared(pairs, evidence, np.cbrt(evidence["edges found"]), trust)
 

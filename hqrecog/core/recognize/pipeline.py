@@ -1,6 +1,6 @@
 """Recognition from end to end: register, run the stages, score, decide."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import groupby
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
-from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.gallery import Gallery
 from hqrecog.core.catalogue.neighbours import Neighbours
 from hqrecog.core.catalogue.templates import COARSE, FINE, Templates
 from hqrecog.core.hq.chain import Outcome
@@ -17,7 +17,7 @@ from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.profile import STRICTNESS
 from hqrecog.core.recognize.chains import family_chain, sampled
 from hqrecog.core.recognize.colour_fit import ColourFitter, trust_in
-from hqrecog.core.recognize.decision import CLEAR_LEAD, DAMAGE, about_answers, decide
+from hqrecog.core.recognize.decision import CLEAR_LEAD, TESTS, about_answers, decide
 from hqrecog.core.recognize.evidence import Calibration, Evidence, weigh
 from hqrecog.core.recognize.matching import Compared, DrawingMatcher, PhotoMatcher
 from hqrecog.core.recognize.results import Overlay, Recognition, StageResult
@@ -46,49 +46,51 @@ def _last(results: list[list[StageResult]]) -> list[StageResult]:
 
 
 class Recognizer:
-    """A model made ready for use: the one place where the parts are put together."""
+    """A gallery made ready for use: the one place where the parts are put together."""
 
-    def __init__(self, model: Model, calibration: Calibration) -> None:
+    def __init__(self, gallery: Gallery, calibration: Calibration) -> None:
         # Freeing one large block teaches glibc to keep such blocks, instead of asking the kernel for every temporary.
         np.empty(31 << 20, np.uint8)
-        self.model, self.calibration, coarse = model, calibration, Templates(model, COARSE)
+        self.gallery, self.calibration, coarse = gallery, calibration, Templates(gallery, COARSE)
         self.neighbours = neighbours = Neighbours(coarse)
-        self.aligner = Aligner(Templates(model, FINE))
-        self.placer, self.fitter = Placer(coarse, Recurrence(neighbours)), ColourFitter(model, neighbours.same_pose)
-        self.chain = lru_cache(CHAINS)(lambda family: family_chain(model, model.families[family]))
+        self.aligner = Aligner(Templates(gallery, FINE))
+        self.placer, self.fitter = Placer(coarse, Recurrence(neighbours)), ColourFitter(gallery, neighbours.same_pose)
+        self._picture = lru_cache(8 * CHAINS)(gallery.picture)
+        self.chain = lru_cache(CHAINS)(lambda family: family_chain(gallery, gallery.families[family]))
         self.matcher = (
             PhotoMatcher(self.fitter)
-            if model.profile.recurring
+            if gallery.profile.recurring
             else DrawingMatcher(self.aligner, neighbours, self.fitter)
         )
 
     @cached_property
     def _grey(self) -> "Recognizer":
-        return Recognizer(self.model.in_grey(), self.calibration)
+        return Recognizer(self.gallery.in_grey(), self.calibration)
 
     def warm_up(self) -> None:
         """Work out now what every photo needs, so that forked workers share it."""
-        _ = self.model.profile.align and self.placer.search
+        _ = self.gallery.profile.align and self.placer.search
 
     def for_channels(self, channels: int) -> "Recognizer":
         """The recogniser for photos with that many channels."""
-        return self._grey if channels < self.model.channels else self
+        return self._grey if channels < self.gallery.channels else self
 
     def recognize(
-        self, photos: Sequence[Photo], stages: Sequence[str] | None = None, strictness: float = STRICTNESS
+        self,
+        photos: Sequence[Photo],
+        stages: Sequence[str] | None = None,
+        strictness: float = STRICTNESS,
+        tests: Mapping[str, str] = TESTS,
     ) -> list[Recognition]:
         results: dict[int, Recognition] = {}
         for able, index, batch in self.sorted(photos):
-            staged = able.staged(registered := able.register(batch), stages or self.model.profile.stages)
+            staged = able.staged(registered := able.register(batch), stages or self.gallery.profile.stages)
             done, (source, evidence) = staged.results, able.weighed(registered, staged)
             hidden = np.array([each[-1].overlay.outlier_fraction for each in done])
-            verdicts = decide(self.calibration[source], evidence, hidden, strictness)
-            damage = weigh(self.calibration[source][DAMAGE], evidence)
-            for number, each, (confidence, reason), odds in zip(index, done, verdicts, damage, strict=True):
-                label = None if reason else each[-1].label
-                results[number] = Recognition(
-                    label, reason, confidence, bool(not reason and odds > 0), tuple(each), photos[number].source_box
-                )
+            verdicts = decide(self.calibration[source], evidence, hidden, strictness, tests)
+            for number, each, verdict in zip(index, done, verdicts, strict=True):
+                label = None if verdict.reason else each[-1].label
+                results[number] = Recognition(label, *verdict, tuple(each), photos[number].source_box)
         return [results[number] for number in range(len(photos))]
 
     def sorted(self, photos: Sequence[Photo]) -> Iterator[tuple["Recognizer", list[int], list[Photo]]]:
@@ -98,7 +100,7 @@ class Recognizer:
                 [at for at, photo in enumerate(photos) if len(photo.image) == channels],
                 self.for_channels(channels),
             )
-            yield able, index, [photos[at].with_channels(able.model.channels) for at in index]
+            yield able, index, [photos[at].with_channels(able.gallery.channels) for at in index]
 
     def register(self, photos: list[Photo]) -> Registered:
         return register(photos, self.placer.place(photos), self.aligner)
@@ -111,17 +113,17 @@ class Recognizer:
                 self.aligner, replace(leading, image=np.array([each.image for each in answers]))
             )
         compared = self.matcher.compare(registered, leading)
-        return replace(compared, evidence=compared.evidence | vote(answers, compared.pairs, self.model.label_of))
+        return replace(compared, evidence=compared.evidence | vote(answers, compared.pairs, self.gallery.label_of))
 
     def staged(self, registered: Registered, stages: Sequence[str]) -> Staged:
-        current, trust = self.matcher.leading(registered), trust_in(registered.visible, self.model.shape)
+        current, trust = self.matcher.leading(registered), trust_in(registered.visible, self.gallery.shape)
         done: list[list[StageResult]] = [[] for _ in registered.photos]
         for matching, names in groupby(stages, lambda stage: stage == "MATCH"):
             run, compared = list(names), self.compare(registered, _last(done)) if matching else None
             if compared:
                 scores = self._scores(compared)
                 current, trust = compared.pairs[compared.pairs.leaders(scores)], compared.trust
-            samples, to_photo = registered.sample(current, self.model.shape), registered.to_photo(current)
+            samples, to_photo = registered.sample(current, self.gallery.shape), registered.to_photo(current)
             groups = (
                 self._match(compared, scores, samples)
                 if compared
@@ -135,9 +137,9 @@ class Recognizer:
 
     def weighed(self, registered: Registered, staged: Staged) -> tuple[str, Evidence]:
         """The evidence on the last stage's answers, and the name of its source."""
-        answers, labels = _last(staged.results), self.model.label_of
-        if self.model.profile.own_verdict and not staged.compared:
-            return "chain", chain(answers, staged.samples)
+        answers, labels = _last(staged.results), self.gallery.label_of
+        if self.gallery.profile.own_verdict and not staged.compared:
+            return "chain", chain(staged.results, staged.samples)
         compared = staged.compared or self.compare(registered, answers)
         chosen = labels[compared.pairs.image] == labels[[answer.image for answer in answers]][compared.pairs.photo]
         # An answer of the chain starts from its own lead, and so stands unless the other evidence is against it.
@@ -151,19 +153,20 @@ class Recognizer:
         self, stages: list[str], images: Ints, samples: Floats, trust: Floats
     ) -> list[tuple[Ints, list[Outcome]]]:
         """Each photo goes through the eigenspace of the image that it is registered to."""
-        profile, families, groups = self.model.profile, self.model.family_of[images], []
+        profile, families, groups = self.gallery.profile, self.gallery.family_of[images], []
         unlit = self.fitter.unlit(images, samples, trust) if "RS" in stages and profile.lighting else None
         for family in np.unique(families).tolist():
             rows, chain = np.flatnonzero(families == family), self.chain(family)
-            more = {"RS": partial(sampled, self.model, chain, None if unlit is None else unlit[rows])}
+            more = {"RS": partial(sampled, self.gallery, chain, None if unlit is None else unlit[rows])}
             groups.append((rows, chain.run(stages, samples[rows], trust[rows] if profile.align else None, more)))
         return list(groups)
 
     def _match(self, compared: Compared, scores: Floats, samples: Floats) -> list[tuple[Ints, list[Outcome]]]:
         """MATCH's answer, and a fit of its pixel values for the mask."""
         pairs, trust, first, groups = compared.pairs, compared.trust, compared.pairs.leaders(scores), []
-        second = pairs.leaders(np.where(pairs.image == pairs.image[first][pairs.photo], -np.inf, scores))
-        rivals = np.where(first == second, -1, pairs.image[second])
+        labels = self.gallery.rival_of[pairs.image]
+        second = pairs.leaders(np.where(labels == labels[first][pairs.photo], -np.inf, scores))
+        rivals = np.where(labels[first] == labels[second], -1, pairs.image[second])
         d1 = np.sqrt(np.maximum(2 - 2 * compared.agreement[first], 1e-6))
         d2 = d1 * np.exp(np.minimum(scores[first] - scores[second], CLEAR_LEAD) / LEAD_SCALE)
         for group, rows in self.fitter.grouped(pairs.image[first]):
@@ -174,12 +177,12 @@ class Recognizer:
         return groups
 
     def _result(self, stage: str, outcome: Outcome, row: int, to_photo: Pose) -> StageResult:
-        image, rival, labels, fit = int(outcome.image[row]), int(outcome.rival[row]), self.model.names, outcome.fit
+        image, rival, labels, fit = int(outcome.image[row]), int(outcome.rival[row]), self.gallery.names, outcome.fit
         fitted = fit.squares[row], fit.coefficients[row], outcome.design.columns, outcome.offset
         return StageResult(
             stage=stage,
             label=labels[image],
-            view=self.model.view_names[image] or None,
+            view=self.gallery.view_names[image] or None,
             runner_up=labels[rival] if rival >= 0 and labels[rival] != labels[image] else None,
             d1=float(outcome.d1[row]),
             d2=float(outcome.d2[row]) if rival >= 0 else None,
@@ -187,5 +190,6 @@ class Recognizer:
             iterations=int(fit.iterations[row]),
             converged=bool(fit.converged[row]),
             image=image,
+            picture=self._picture(image),
             overlay=Overlay(outcome.inside, *fitted, to_photo),
         )

@@ -11,7 +11,7 @@ from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.imaging.resample import warp
 
 UNUSED = 0.8  # a mask's grey outside the object's outline: neither trusted nor distrusted
-MASK_SIDE = 512  # the most; a mask holds no more detail than the model's working size
+MASK_SIDE = 512  # the most; a mask holds no more detail than the gallery's working size
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def in_photo(layers: Sequence[tuple[Overlay, Floats]], outside: float, box: Box,
 
 @dataclass(frozen=True)
 class StageResult:
-    """One stage's answer. Figures that are not defined, such as d2 in a model of one image, are None."""
+    """One stage's answer. Figures that are not defined, such as d2 in a gallery of one image, are None."""
 
     stage: str
     label: str
@@ -65,6 +65,7 @@ class StageResult:
     iterations: int
     converged: bool
     image: int = field(repr=False)  # the nearest training image
+    picture: NDArray[np.uint8] = field(repr=False, compare=False)  # that image, with its coverage as a last plane
     overlay: Overlay = field(repr=False, compare=False)
 
     @property
@@ -81,6 +82,7 @@ class Recognition:
     reason: str | None
     confidence: float  # from 0 to 1; the answer is accepted when this reaches the strictness
     damaged: bool  # whether part of a named object is covered or defaced
+    odds: float = field(repr=False)  # the confidence before it is clipped, as log odds
     stages: tuple[StageResult, ...]
     box: Box  # the box given, or the whole image
 

@@ -48,11 +48,11 @@ class Aligner:
         moves = Pose.of_step(nudge * np.concatenate([np.eye(FREEDOMS), -np.eye(FREEDOMS)]))
         moved = warp(soft, np.zeros(2 * FREEDOMS, int), moves, grid.shape)
         # Lenses blur light before the sensor compresses it, so bright parts spill over dark ones.
-        bloomed = soft + grid.model.channels**-0.5 * (grid.soften(sharp * sharp[:, :1]) - soft * soft[:, :1])
+        bloomed = soft + grid.gallery.channels**-0.5 * (grid.soften(sharp * sharp[:, :1]) - soft * soft[:, :1])
         images = np.concatenate([soft, moved, grid.soften(sharp, BLURRED), bloomed])
         fields = grid.field(images, DRAWN_FAINT * faint_edge(soft)).reshape(len(images), -1, grid.side**2)
         own, ahead, behind, looks = np.split(fields, [1, 1 + FREEDOMS, 1 + 2 * FREEDOMS])
-        colour = own * (np.arange(own.shape[1]) % grid.model.channels > 0)[:, None]
+        colour = own * (np.arange(own.shape[1]) % grid.gallery.channels > 0)[:, None]
         return np.concatenate([own, (ahead - behind) / (2 * nudge), looks - own, colour])
 
     def _make_weighting(self, image: int, rivals: tuple[int, ...]) -> tuple[Floats, Floats]:

@@ -25,7 +25,7 @@ class Patches:
     @staticmethod
     def around(images: list[Floats], windows: list[Box], grid: Templates, softness: float = 0.0) -> "Patches":
         cut = opponent(np.stack([patch(*pair, grid.shape, softness) for pair in zip(images, windows, strict=True)]))
-        if (vividness := grid.model.profile.vividness) != 1:  # noise and JPEG blocks must not grow with the colours
+        if (vividness := grid.gallery.profile.vividness) != 1:  # noise and JPEG blocks must not grow with the colours
             cut[:, 1:] = vividness * blur(cut[:, 1:], CHROMA_BLUR * grid.side)
         return Patches(cut, faint_edge(cut, CENTRE * grid.side / cut.shape[-1]))
 

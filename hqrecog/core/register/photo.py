@@ -10,7 +10,7 @@ from hqrecog.core.imaging.resample import cut, opaque, part, planar, with_channe
 from hqrecog.core.limits import MIN_SIDE
 
 SURROUND = 0.45  # of a box, kept on each side: boxes are not exact
-DETAIL = 3  # pixels kept for each pixel of the model; the object may be half of the image
+DETAIL = 3  # pixels kept for each pixel of the gallery; the object may be half of the image
 WORTH_SHRINKING = 0.7  # a smaller change saves less than it costs
 OVERSIZE = 20  # a box this many times its image belongs to another image
 GREY = 1.5 / 255  # the most by which the channels of a grey photo differ
@@ -55,7 +55,7 @@ def is_grey(image: Floats) -> bool:
 
 
 def prepare(pixels: Pixels, box: Box | None, side: int) -> Photo:
-    """Cut out the box and its surroundings, no larger than a model whose longest side is `side` can use."""
+    """Cut out the box and its surroundings, no larger than a gallery whose longest side is `side` can use."""
     source = check_box(pixels, box)
     around = np.array(part(source, np.array([-SURROUND, -SURROUND, 1 + SURROUND, 1 + SURROUND])))
     left, top, right, bottom = around.round().clip(0, pixels.shape[1::-1] * 2).astype(int).tolist()

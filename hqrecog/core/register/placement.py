@@ -30,14 +30,14 @@ CONVINCING = 0.5  # and the correlation it must reach: in clutter the search alw
 
 class Placement(NamedTuple):
     window: Box  # in pixels of the photo's image
-    scores: Floats  # (model images,)
-    poses: Pose  # (model images,), relative to the window
+    scores: Floats  # (gallery images,)
+    poses: Pose  # (gallery images,), relative to the window
     fixed: bool = False  # framed as the training images were, so not to be moved
 
 
 class Placer:
     def __init__(self, grid: Templates, recurrence: Recurrence) -> None:
-        self.grid, self.aligner, self.recurrence, self.profile = grid, Aligner(grid), recurrence, grid.model.profile
+        self.grid, self.aligner, self.recurrence, self.profile = grid, Aligner(grid), recurrence, grid.gallery.profile
 
     @cached_property
     def search(self) -> Search:
@@ -67,7 +67,7 @@ class Placer:
         return found
 
     def _try(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats) -> list[tuple[Floats, Pose]]:
-        """For each photo, a few aligned poses: every model image's score (poses, images) at them, and the poses."""
+        """For each photo, a few aligned poses: every gallery image's score (poses, images) at them, and the poses."""
         starts, _ = self.aligner.align(patches, self.search.starts(patches, ends, aspects, STARTS), STEPS, maps=False)
         grid = self.grid
         seen = warp(patches.images, starts.photo, starts.pose, grid.shape, grid.shape)
@@ -82,14 +82,14 @@ class Placer:
     @cached_property
     def _framings(self) -> dict[bool, list[tuple[Floats, Ints]]]:
         """With and without a box: the windows that training suggests, as shares, with the images framed so."""
-        model, every = self.grid.model, np.arange(len(self.grid.model.images))
+        gallery, every = self.grid.gallery, np.arange(len(self.grid.gallery.images))
         boxed: list[tuple[Floats, Ints]]
         boxed = [] if self.profile.align and not self.profile.recurring else [(EVERYTHING, every)]
         if self.profile.recurring:  # a box is drawn around one view, which may be a small part of the common frame
-            tight = np.array([bounds(coverage) for coverage in model.coverage])
+            tight = np.array([bounds(coverage) for coverage in gallery.coverage])
             around = (EVERYTHING - np.tile(tight[:, :2], 2)) / np.tile(tight[:, 2:] - tight[:, :2], 2)
             boxed += _grouped(around, every[np.abs(around - EVERYTHING).max(axis=1) > SAME_VIEW], SAME_VIEW)
-        return {False: _grouped(model.frames, every, SAME_FRAME), True: boxed}
+        return {False: _grouped(gallery.frames, every, SAME_FRAME), True: boxed}
 
     def _or_as_framed(self, photo: Photo, found: Placement | None) -> Placement:
         """Choose between what the search found and the framing of the training images."""

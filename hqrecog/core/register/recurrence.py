@@ -44,16 +44,18 @@ class Recurrence:
     """Edges say little about smooth objects in clutter, but their values recur from photo to photo."""
 
     def __init__(self, neighbours: Neighbours) -> None:
-        self.same_pose, self.model = neighbours.same_pose, neighbours.model
+        self.same_pose, self.gallery = neighbours.same_pose, neighbours.gallery
 
     @cached_property
     def _known(self) -> tuple[Floats, Floats]:
-        return _probed(self.model.images) / np.float32(255), _probed(self.model.coverage) / np.float32(255 * PROBES**2)
+        return _probed(self.gallery.images) / np.float32(255), _probed(self.gallery.coverage) / np.float32(
+            255 * PROBES**2
+        )
 
     def __call__(self, photo: Floats, window: Box, pose: Pose) -> Floats:
         """For each training image, what its values add to its correlation; nothing if they cannot recur."""
-        labels, shape = self.model.label_of, self.model.shape
-        if not self.model.profile.recurring:
+        labels, shape = self.gallery.label_of, self.gallery.shape
+        if not self.gallery.profile.recurring:
             return np.zeros(len(labels), np.float32)
         (image,) = warp(patch(photo, window, shape)[None], np.zeros(1, int), pose, shape, shape)
         (known, coverage), values, scale = self._known, _probed(image), SAME * float(contrast(image[None])[0])
@@ -68,6 +70,6 @@ class Recurrence:
     @cached_property
     def tells_labels(self) -> bool:
         """Where a label's images show one pose, they differ in light: values then tell the view, but not the label."""
-        counts = np.bincount(self.model.label_of)[self.model.label_of].clip(max=SAME_POSE)
+        counts = np.bincount(self.gallery.label_of)[self.gallery.label_of].clip(max=SAME_POSE)
         shares = (len(self.same_pose(image)) / counts[image] for image in evenly(np.arange(len(counts)), SURVEYED))
-        return self.model.profile.recurring and bool(np.median(list(shares)) <= ONE_POSE)
+        return self.gallery.profile.recurring and bool(np.median(list(shares)) <= ONE_POSE)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
+from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.imaging.correlation import correlation
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.imaging.resample import blur, patch, warp
@@ -61,7 +62,7 @@ class Registered:
 
     def including(self, aligner: Aligner, wanted: Pairs) -> "Registered":
         """The same, with the labels of `wanted`, one a photo, on the shortlists."""
-        old, labels = self.pairs, aligner.grid.model.rival_of
+        old, labels = self.pairs, aligner.grid.gallery.rival_of
         missing = np.setdiff1d(wanted.photo, old.photo[labels[old.image] == labels[wanted.image[old.photo]]])
         if not len(missing):
             return self
@@ -83,17 +84,26 @@ class Registered:
 
 
 def register(photos: list[Photo], placements: list[Placement], aligner: Aligner) -> Registered:
-    grid, listed = aligner.grid, [contenders(at.scores, aligner.grid.model.rival_of, SHORTLIST) for at in placements]
+    grid, listed = aligner.grid, [shortlist(at.scores, aligner.grid.gallery) for at in placements]
     pairs = Pairs.of_lists(listed, [at.poses[index] for at, index in zip(placements, listed, strict=True)])
     images, windows = [photo.image for photo in photos], [at.window for at in placements]
     patches = Patches.around(images, windows, grid, SHARPNESS * grid.softness)
-    softness = SHARPNESS * grid.model.profile.softness
-    values = np.stack([patch(*each, grid.model.shape, softness) for each in zip(images, windows, strict=True)])
+    softness = SHARPNESS * grid.gallery.profile.softness
+    values = np.stack([patch(*each, grid.gallery.shape, softness) for each in zip(images, windows, strict=True)])
     return Registered(photos, placements, values, patches, pairs, np.empty(0)).realigned(aligner, pairs, 1)
 
 
+def shortlist(scores: Floats, gallery: Gallery) -> Ints:
+    """The contenders. One that was learnt from photos brings its label's best drawing, so that photos cost nothing."""
+    listed, learnt = contenders(scores, gallery.rival_of, SHORTLIST), gallery.kinds >= Kind.LEARNT
+    drawings = (
+        np.flatnonzero((gallery.label_of == gallery.label_of[image]) & ~learnt) for image in listed[learnt[listed]]
+    )
+    return np.array([*listed, *(own[scores[own].argmax()] for own in drawings if len(own))])
+
+
 def contenders(scores: Floats, labels: Ints, most: int) -> Ints:
-    """The best image of each label that is near the leader, best first; at least two, if the model has two."""
+    """The best image of each label that is near the leader, best first; at least two, if the gallery has two."""
     order = np.argsort(-scores, kind="stable")
     order = order[np.sort(np.unique(labels[order], return_index=True)[1])]
     near = np.count_nonzero(scores[order] >= scores[order[0]] - DOUBT * max(1 - scores[order[0]], LEAST_SHORTFALL))

@@ -37,8 +37,8 @@ def choose_prototypes(grid: Templates, most: int, enough: float) -> list[Ints]:
 
     Each comes first in an array of the images that it stands for.
     """
-    surveyed = evenly(np.arange(len(grid.model.images)), SURVEYED)
-    aspects = grid.model.aspects[surveyed]
+    surveyed = evenly(np.arange(len(grid.gallery.images)), SURVEYED)
+    aspects = grid.gallery.aspects[surveyed]
     likeness = grid.bank.correlate(grid.fields(surveyed), surveyed) - stretch_cost(aspects / aspects[:, None], _ONE)
     worth = np.minimum(likeness, enough) ** 3
     chosen: list[int] = []
@@ -102,7 +102,7 @@ class Search:
             pool @ x @ pool.T for x in (tints(grid.drawings(index)), grid.inside(index).reshape(-1, *grid.shape))
         )
         self.colours = Bank.of(
-            colours.reshape(len(index), grid.model.channels - 1, CELLS**2), inside.reshape(len(index), -1)
+            colours.reshape(len(index), grid.gallery.channels - 1, CELLS**2), inside.reshape(len(index), -1)
         )
 
     def starts(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats, count: int) -> Pairs:
@@ -118,11 +118,11 @@ class Search:
         pools = pool.reshape(places, CELLS, -1)
         rows = (pools[:, None] @ field).reshape(places, 1, -1, field.shape[-1])
         cells = (rows @ pools.transpose(0, 2, 1).copy()).reshape(places**2, -1, CELLS**2)
-        colours, edges = np.split(cells, [self.grid.model.channels - 1], axis=1)
+        colours, edges = np.split(cells, [self.grid.gallery.channels - 1], axis=1)
         scores = self.bank.correlate(edges).reshape(places**2, -1, len(self.prototypes))
-        scores += self.grid.model.profile.colour * self.colours.correlate(colours)[:, None]
+        scores += self.grid.gallery.profile.colour * self.colours.correlate(colours)[:, None]
         stretch = (scales / scales[:, None]).reshape(-1, 1, 1)
-        scores -= stretch_cost(stretch * aspect / self.grid.model.aspects[self.prototypes], stretch)
+        scores -= stretch_cost(stretch * aspect / self.grid.gallery.aspects[self.prototypes], stretch)
         scores[:, 1:] -= TILT_COST
         best = np.argsort(-scores.max(axis=(0, 1)), kind="stable")[:count]
         where = scores[..., best].reshape(-1, len(best)).argmax(axis=0)

@@ -9,15 +9,16 @@ from hqrecog.core.recognize.results import StageResult
 from hqrecog.core.register.pairs import Pairs
 
 CLEAR = 1.5  # the d2/d1 beyond which more says nothing
-ALONE = 1.0  # d2 in a model of one image: that of an unrelated unit vector, roughly
+ALONE = 1.0  # d2 in a gallery of one image: that of an unrelated unit vector, roughly
 
 
 def _distances(answers: list[StageResult]) -> Floats:
-    return np.array([(each.d1, ALONE if each.d2 is None else each.d2) for each in answers]).T + NEGLIGIBLE
+    return np.asarray(np.array([(x.d1, ALONE if x.d2 is None else x.d2) for x in answers]).T + NEGLIGIBLE)
 
 
-def chain(answers: list[StageResult], samples: Floats) -> Evidence:
-    """On each photo's answer, for a model that has no other evidence."""
+def chain(results: list[list[StageResult]], samples: Floats) -> Evidence:
+    """On each photo's last answer, from the stage that gave it most clearly."""
+    answers = [max((x for x in each if x.label == each[-1].label), key=lambda x: x.contrast or 0) for each in results]
     (d1, d2), noise = _distances(answers), np.array([each.sigma for each in answers]) / (255 * contrast(samples))
     return {"distance": np.log(d1), "noise": np.log(noise + NEGLIGIBLE), "lead": np.log(d2 / d1)}
 

@@ -101,5 +101,5 @@ class Colour:
             "details covered": mean(covered, details),
         }
         return evidence | hue(
-            self.grid.model, view.pairs.image, blur(seen, 0.6), drawn, edges * (OUTLIER_WEIGHT + inliers)
+            self.grid.gallery, view.pairs.image, blur(seen, 0.6), drawn, edges * (OUTLIER_WEIGHT + inliers)
         )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
-from hqrecog.core.catalogue.model import STENCILS, Model
+from hqrecog.core.catalogue.gallery import STENCILS, Gallery
 from hqrecog.core.imaging.colour import chromaticity
 from hqrecog.core.imaging.correlation import QUIET, normalised, products
 from hqrecog.core.recognize.evidence import Evidence
@@ -19,11 +19,11 @@ def _compare(seen: Floats, drawn: Floats, weights: Floats) -> tuple[Floats, Floa
     return normalised(both, (photo + QUIET) * (drawing + QUIET), 0), clash, np.sqrt(photo)
 
 
-def hue(model: Model, images: Ints, seen: Floats, drawn: Floats, weights: Floats) -> Evidence:
+def hue(gallery: Gallery, images: Ints, seen: Floats, drawn: Floats, weights: Floats) -> Evidence:
     """For opponent images (k, channels, height, width), on pixels with those weights. Stencils have no colour."""
     weights = weights.reshape(len(weights), 1, -1)
     weights = weights / (weights.sum(axis=2, keepdims=True) + 1e-6)
-    colours = [chromaticity(x).reshape(len(x), model.channels - 1, weights.shape[2]) for x in (seen, drawn)]
+    colours = [chromaticity(x).reshape(len(x), gallery.channels - 1, weights.shape[2]) for x in (seen, drawn)]
     means = [(x * weights).sum(axis=2, keepdims=True) for x in colours]
     values = [
         *_compare(colours[0], colours[1], weights)[:2],
@@ -31,5 +31,5 @@ def hue(model: Model, images: Ints, seen: Floats, drawn: Floats, weights: Floats
         np.linalg.norm(means[0] - means[1], axis=(1, 2)),
     ]
     names = "hue", "hue clash", "hue pattern", "pattern clash", "saturation", "cast"
-    coloured = ~np.isin(model.kinds[images], STENCILS) & (model.channels > 1)
+    coloured = ~np.isin(gallery.kinds[images], STENCILS) & (gallery.channels > 1)
     return {name: x * coloured for name, x in zip(names, values, strict=True)} | {"colourless": 1.0 - coloured}

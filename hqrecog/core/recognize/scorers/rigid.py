@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from hqrecog.core.catalogue.gallery import Kind
 from hqrecog.core.catalogue.templates import Templates
 from hqrecog.core.imaging.correlation import correlation
 from hqrecog.core.recognize.evidence import Evidence, closeness
 from hqrecog.core.register.registration import Registered
 
+PLENTY = 12  # photos beyond which their mean is no more trustworthy
 SHARP = 80  # pixels across beyond which a photo shows the fine grid nothing more
 
 
@@ -21,9 +23,11 @@ def rigid(grid: Templates, plain: Registered, closer: Registered) -> Evidence:
         "visible details": closeness(closer.scores),
         "details": closeness(correlation(closer.products.sum(axis=(2, 3)))),
         "skew": pairs.pose.skew,
-        "stretch": np.abs(np.log((x2 - x1) / (y2 - y1) / grid.model.aspects[pairs.image])),
+        "stretch": np.abs(np.log((x2 - x1) / (y2 - y1) / grid.gallery.aspects[pairs.image])),
         "off centre": np.square(pairs.pose.box.reshape(-1, 2, 2).mean(axis=1)).sum(axis=1),
         "size": pairs.pose.log_size.clip(-0.7, 0.5),
         "resolution": np.minimum(in_photo.log_size + np.log(2), np.log(SHARP)),
+        "learnt": np.log1p(np.minimum(grid.gallery.support[pairs.image], PLENTY)),
+        "exemplar": (grid.gallery.kinds[pairs.image] == Kind.EXEMPLAR).astype(float),
         "autocorrelation": np.array([grid.autocorrelation(image) for image in pairs.image.tolist()]),
     }

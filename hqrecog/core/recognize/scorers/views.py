@@ -17,7 +17,7 @@ SPREAD = 1 / 24  # of the side: the reach of an occluder's evidence
 
 def views(fitter: ColourFitter, pairs: Pairs, samples: Floats, trust: Floats) -> Evidence:
     """`samples` and their prior weights `trust` have one row a photo."""
-    scale, spread, colours = SAME * contrast(samples), SPREAD * max(fitter.model.shape), opponent(samples)
+    scale, spread, colours = SAME * contrast(samples), SPREAD * max(fitter.gallery.shape), opponent(samples)
     fields = edge_field(colours, faint_edge(colours), spread / 2)
     by_chance = np.stack([chance(x.reshape(len(x), -1), x, s) for x, s in zip(samples, scale, strict=True)])
     shared, possible, odds, typical = np.empty((4, len(pairs.photo)))

@@ -1,0 +1,1 @@
+"""Training: what each of a label's images is, and what its photos teach."""

@@ -1,0 +1,29 @@
+"""A whole model made ready for use: each gallery gives its answer, and the surest stands."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hqrecog.core.catalogue.model import Model
+from hqrecog.core.recognize.decision import RUNNER_UP
+from hqrecog.core.recognize.evidence import Calibration
+from hqrecog.core.recognize.pipeline import Recognizer
+from hqrecog.core.recognize.results import Recognition
+from hqrecog.core.register.photo import Photo
+
+
+class Committee:
+    def __init__(self, model: Model, calibration: Calibration) -> None:
+        self.members = [Recognizer(gallery, calibration) for gallery in model.galleries]
+
+    def recognize(self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float) -> list[Recognition]:
+        answers = [member.recognize(photos, stages, strictness) for member in self.members]
+        return [_surest(each, strictness) for each in zip(*answers, strict=True)]
+
+
+def _surest(answers: Sequence[Recognition], strictness: float) -> Recognition:
+    """The surer another gallery is of another label, the less sure is this one."""
+    first, *others = sorted(answers, key=lambda answer: -answer.odds)
+    confidence = min([first.confidence, *(1 - other.confidence for other in others if other.best != first.best)])
+    if confidence < strictness <= first.confidence:
+        first = replace(first, label=None, reason=RUNNER_UP, damaged=False)
+    return replace(first, confidence=confidence)
