@@ -7,12 +7,13 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for ours and the peers alike; it must be set before numpy loads
 
-from benchmarks import accuracy, catalogues, learning, scale_fit, speed
+from benchmarks import ablation, accuracy, catalogues, learning, scale_fit, speed
 
 SECTIONS = {
     "catalogues": lambda data, _: catalogues.table(data),
     "learning": lambda data, _: learning.table(data),
     "signs": lambda data, _: accuracy.signs(data),
+    "cues": lambda data, _: ablation.table(data),
     "parts": lambda data, _: accuracy.parts(data),
     "views": accuracy.views,
     "scenes": lambda data, _: accuracy.detection(data),

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 
 import hqrecog
 from benchmarks import protocols
+from benchmarks.adding import with_photos
 from benchmarks.protocols import apply, drawings
 from benchmarks.timing import print_table
 from hqrecog.core.recognize.results import in_photo
@@ -99,6 +101,7 @@ def signs(data: Path):
     for kind in ("dark", "faded", "overexposed"):
         add(kind.capitalize(), apply(protocols.relit, cases[::3], kind))
     add("Trained on the catalogue's drawings of the 43", cases, hqrecog.train(catalogue_names(data)))
+    add("Trained on its SVG files", cases, hqrecog.train(data / "signs" / "svg"))
     add("Trained on JPEGs on white", cases, hqrecog.train({k: as_jpeg_on_white(v) for k, v in templates.items()}))
     catalogue, names = drawings(data / "signs" / "catalogue"), catalogue_names(data)
     add(
@@ -122,12 +125,8 @@ def signs(data: Path):
     print_table(
         [f"Signs ({len(cases):,} photos)", "Right %", "Accepted %", "Right among those %", "Mask overlap"], rows
     )
-    unknown, named = strangers(data, cases)
-    background = 100 * np.mean(
-        [result.label is None for result in answers(model, protocols.backgrounds(data, each=50))]
-    )
-    rows = [["Background boxes called unknown", background], ["Signs of labels left out called unknown", unknown]]
-    print_table(["Unknown", "%"], [*rows, ["Signs of the other labels named rightly", named]])
+    refused = [result.label is None for result in answers(model, protocols.backgrounds(data, each=50))]
+    print_table(["Unknown", "%"], [["Background boxes called unknown", 100 * np.mean(refused)]])
 
 
 def parts(data: Path):
@@ -193,10 +192,15 @@ def views(data: Path, scratch: Path):
 def detection(data: Path):
     model, rows = hqrecog.train(data / "signs" / "templates"), []
 
-    def detect(pixels):
+    def detect(model, pixels):
         return [(found.label, found.box) for found in hqrecog.detect(model, pixels, threads=2)]
 
-    for name, share in (("As they are", 0), ("10% of each sign hidden", 0.1)):
-        hits, alarms, count = protocols.detection_counts(detect, protocols.scenes(data, 1), share, data)
+    taught = with_photos(model, protocols.some_of_each(protocols.boxed(data, "signs", 0), 5))[0]
+    for name, share, each in (
+        ("As they are", 0, model),
+        ("10% of each sign hidden", 0.1, model),
+        ("5 photos a label added", 0, taught),
+    ):
+        hits, alarms, count = protocols.detection_counts(partial(detect, each), protocols.scenes(data, 1), share, data)
         rows.append([name, count, hits, alarms, 100 * hits / count, 100 * hits / (hits + alarms)])
     print_table(["Scenes", "Signs", "Found", "False", "Recall %", "Precision %"], rows)

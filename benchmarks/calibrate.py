@@ -5,12 +5,12 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the trials already fill the cores
 
 import json
+import pickle
 import re
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 import numpy as np
@@ -20,15 +20,25 @@ import hqrecog
 from benchmarks import fitting, protocols
 from benchmarks.adding import LEFT_OUT
 from benchmarks.cues import BUDGETS, DAMAGE_CUES, SCORES, TESTS
-from benchmarks.gathering import gather, gather_scenes, joined
+from benchmarks.gathering import Gathered, gather, gather_scenes, joined
 from benchmarks.trials import trials
 from hqrecog.api import CALIBRATION
 from hqrecog.core.imaging.pose import IDENTITY
-from hqrecog.core.recognize.decision import CLUTTER, COVERED, DAMAGE, DETAILS, POOR_FIT, RUNNER_UP, about_answers
+from hqrecog.core.recognize.decision import (
+    CLUTTER,
+    COVERED,
+    DAMAGE,
+    DETAILS,
+    POOR_FIT,
+    RUNNER_UP,
+    about_answers,
+    by_label,
+)
 from hqrecog.core.recognize.decision import SCENE_TESTS as REASONS
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.pairs import Pairs
 
+EVIDENCE = Path(__file__).parents[1] / "build" / "evidence.pickle"  # from the last run, for the ablation table
 SOURCES = "drawings", "photos", "chain", "proposals"
 RIDGE = 2.5e-4  # less, and the trials are learnt by heart
 FALSE_DAMAGE = 0.015  # the share of whole objects that may be called damaged
@@ -46,13 +56,6 @@ FAULTS = {
 }  # whose trials a test learns from, if not its reason's
 
 
-class Gathered(NamedTuple):
-    catalogue: str
-    name: str
-    source: str
-    table: dict
-
-
 def _one(catalogue, name, make):
     found = gather(make())
     return [Gathered(catalogue, name, *found)] if found else []
@@ -67,7 +70,10 @@ def gather_all(data: Path):
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
         jobs = [pool.submit(_scenes, data, half) for half in (0, 1)]
         jobs += [pool.submit(_one, *trial) for trial in trials(data, Path(scratch))]
-        return [each for job in tqdm(jobs, "trials", disable=None) for each in job.result()]
+        gathered = [each for job in tqdm(jobs, "trials", disable=None) for each in job.result()]
+    EVIDENCE.parent.mkdir(exist_ok=True)
+    EVIDENCE.write_bytes(pickle.dumps(gathered))
+    return gathered
 
 
 def _weighted(each, table):
@@ -77,7 +83,11 @@ def _weighted(each, table):
     return table | {"weight": np.where(table["fault"] == DETAILS, strange, WEIGHTS.get(each.catalogue, 1.0))}
 
 
-def fit_score(source, gathered):
+def _except(signs, dropped):
+    return {cue: sign for cue, sign in signs.items() if cue not in dropped}
+
+
+def fit_score(source, gathered, dropped=()):
     """The weights that put the right candidate first."""
     tables, first = [], 0
     for each in gathered:
@@ -88,8 +98,8 @@ def fit_score(source, gathered):
         )
         first += table["photo"].max() + 1
     table = joined(tables)
-    loss = fitting.choice_loss(table["photo"], table["right"], table["weight"])
-    return fitting.fit(table, SCORES[source], loss, RIDGE)
+    loss = fitting.choice_loss(table["photo"], table["label"], table["right"], table["weight"])
+    return fitting.fit(table, _except(SCORES[source], dropped), loss, RIDGE)
 
 
 def answers(table, score):
@@ -97,20 +107,20 @@ def answers(table, score):
     if score is None:
         return table
     photo, scores = np.unique(table["photo"], return_inverse=True)[1], weigh(score, table)
-    pairs = Pairs(photo, photo, IDENTITY)
-    first, cues = pairs.leaders(scores), {name: table[name] for name in score["slopes"]}
+    scores, pairs = by_label(scores, photo, table["label"])[0], Pairs(photo, photo, IDENTITY)
+    first, cues = pairs.leaders(scores), {name: x for name, x in table.items() if x.dtype.kind == "f"}
     kept = {name: values[first] for name, values in table.items()}
     return kept | about_answers(cues, scores, pairs, table["label"] == table["label"][first][photo], table["count"][0])
 
 
-def fit_test(source, test, table):
+def fit_test(source, test, table, dropped):
     """The weights that tell right answers from one kind of wrong ones, with the bar that lets its budget through."""
     wrong = ~table["right"] & (np.isin(table["fault"], FAULTS.get(test) or FAULTS.get(REASONS[test], REASONS[test])))
     if REASONS[test] == RUNNER_UP and COVERED in TESTS[source]:
         wrong &= table["damaged"] == (test == COVERED)
     if REASONS[test] == DETAILS:
         table = table | {"weight": table["weight"] * np.where(table["right"] & table["damaged"], DAMAGED, 1)}
-    return _fit_bar(table, TESTS[source][test], table["right"], wrong, BUDGETS[source][test])
+    return _fit_bar(table, _except(TESTS[source][test], dropped), table["right"], wrong, BUDGETS[source][test])
 
 
 def _fit_bar(table, signs, wanted, unwanted, share):
@@ -122,14 +132,14 @@ def _fit_bar(table, signs, wanted, unwanted, share):
     return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
 
 
-def fit_source(source, gathered):
+def fit_source(source, gathered, dropped=()):
     gathered = [each for each in gathered if each.source == source]
     if source == "proposals":
         table = joined([each.table for each in gathered])
         return {"score": _fit_bar(table, SCORES[source], table["right"], ~table["right"], PROPOSALS_PASSED)}
-    score = fit_score(source, gathered) if source in SCORES else None
+    score = fit_score(source, gathered, dropped) if source in SCORES else None
     table = joined([_weighted(each, answers(each.table, score)) for each in gathered])
-    fitted = {test: fit_test(source, test, table) for test in TESTS[source]}
+    fitted = {test: fit_test(source, test, table, dropped) for test in TESTS[source]}
     damaged, whole = table["right"] & table["damaged"], table["right"] & ~table["damaged"]
     fitted[DAMAGE] = _fit_bar(table, dict.fromkeys(DAMAGE_CUES[source], 0), damaged, whole, FALSE_DAMAGE)
     return ({"score": score} if score else {}) | fitted

@@ -41,14 +41,6 @@ STANDING = _signs(
     "",
     "rival's rough edges, rival's bent edges, rival's bent visible details, rival's worst in own inks",
 )
-GROUPS = {
-    "outline": OUTLINE,
-    "elastic": ELASTIC,
-    "rivals": RIVALS,
-    "hue": HUE,
-    "colour fit": COLOUR_FIT,
-    "chain": CHAIN_VOTE,
-}
 ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO | LEARNT
 VIEWS = _signs("fitted edges, edges found, fitted values, rough edges", "misfit")
 CHAIN = _signs("lead", "distance, noise")
@@ -91,8 +83,8 @@ BUDGETS = {
         CLUTTER: 0.004,
         COLOURS: 0.08,
         RUNNER_UP: 0.16,
-        COVERED: 0.025,
-        DETAILS: 0.068,
+        COVERED: 0.015,
+        DETAILS: 0.062,
         LOCAL: 0.5,
     },
     "photos": {POOR_FIT: 0.01, RUNNER_UP: 0.1, DETAILS: 0.05},

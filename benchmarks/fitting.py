@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from hqrecog.core.recognize.decision import by_label
 from hqrecog.core.recognize.evidence import bend
 
 MISLABELLED = 0.005  # the share of labels taken to be wrong, which bounds what one photo can cost
@@ -52,13 +53,16 @@ def fit(evidence, signs, loss, ridge, iterations=400):
     }
 
 
-def choice_loss(photo, right, weights):
-    """Each photo's candidates compete by softmax. `photo` is sorted and `weights` has one for each candidate."""
+def choice_loss(photo, labels, right, weights):
+    """Each photo's labels compete by softmax. `photo` is sorted, and all have one value for each candidate."""
     _, starts, photo = np.unique(photo, return_index=True, return_inverse=True)
     weights = weights[starts] / weights[starts].sum()
+    group = np.unique(photo * (labels.max() + 1) + labels, return_inverse=True)[1]
 
     def loss(odds):
-        chances = np.exp(odds - np.maximum.reduceat(odds, starts)[photo])
+        odds, shares = by_label(odds, photo, labels)
+        np.maximum.at(best := np.full(group.max() + 1, -np.inf), group, odds)
+        chances = shares * np.exp(best[group] - np.maximum.reduceat(odds, starts)[photo])
         chances /= np.add.reduceat(chances, starts)[photo]
         hit = np.add.reduceat(chances * right, starts)
         return -weights @ np.log(hit + MISLABELLED), (weights / (hit + MISLABELLED))[photo] * chances * (

@@ -1,5 +1,7 @@
 """Runs trials through the product, and keeps the evidence that it found."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from benchmarks import protocols
@@ -15,6 +17,13 @@ from hqrecog.core.register.photo import prepare
 from hqrecog.io.images import read_image
 
 PROPOSALS_JUDGED = 20  # of a scene's false proposals, the likeliest go on to the tests
+
+
+class Gathered(NamedTuple):
+    catalogue: str
+    name: str
+    source: str
+    table: dict
 
 
 def joined(tables):

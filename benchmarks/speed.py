@@ -44,6 +44,12 @@ def _table(path: Path, data: Path, rows):
     return path
 
 
+def _tracks(data: Path, parity):
+    return [
+        row for row in protocols.rows(data / "signs" / "photos.csv") if int(Path(row["path"]).stem[:5]) % 2 == parity
+    ]
+
+
 def chain(data: Path):
     """Q, HS, HL and GM at the paper's size, on one thread, on real photos of triangles."""
     from sklearn.linear_model import HuberRegressor
@@ -89,12 +95,25 @@ def recognize(data: Path, scratch: Path):
     table, truth = _table(scratch / "photos.csv", data, rows), [row["label"] for row in rows]
     run_process([*HQRECOG, "train", signs / "templates", "-o", model])
     run_process([*HQRECOG, "train", signs / "catalogue", "-o", scratch / "catalogue.h5"])
+    run_process(
+        [
+            *HQRECOG,
+            "train",
+            signs / "templates",
+            _table(scratch / "even.csv", data, _tracks(data, 0)),
+            "-o",
+            scratch / "taught.h5",
+        ]
+    )
     base = [*HQRECOG, "recognize", "--format", "csv", "--boxes", table, "-m"]
     names = {path.stem: label for label, path in catalogue_names(data).items()}
     runs = {
         "`recognize --no-masks`": _best(*base, model, "--no-masks"),
         "with masks": _best(*base, model, "--masks", scratch / "masks"),
         "on one core": _best(*base, model, "--no-masks", cores=1),
+        "with the even tracks added, half of these photos among them": _best(
+            *base, scratch / "taught.h5", "--no-masks"
+        ),
         "with the 483-sign catalogue": _best(*base, scratch / "catalogue.h5", "--no-masks", repeats=1),
     }
     for peer, name in (
@@ -181,6 +200,16 @@ def train(data: Path, scratch: Path):
     ):
         usage = run_process([*HQRECOG, "train", folder, "-o", scratch / "trained.h5"])
         rows.append([name, usage.seconds, usage.peak_mb, (scratch / "trained.h5").stat().st_size / 1e6])
+    even, odd = _tracks(data, 0), _tracks(data, 1)
+    for name, sources in (
+        (
+            f"43 signs and {len(even):,} photos",
+            [data / "signs" / "templates", _table(scratch / "even.csv", data, even)],
+        ),
+        ("`--add` of one more", ["--add", _table(scratch / "one.csv", data, odd[:1])]),
+    ):
+        usage = run_process([*HQRECOG, "train", *sources, "-o", scratch / "taught.h5"])
+        rows.append([name, usage.seconds, usage.peak_mb, (scratch / "taught.h5").stat().st_size / 1e6])
     print_table(["`train`", "Seconds", "Peak MB", "Model MB"], rows)
 
 

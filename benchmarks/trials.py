@@ -24,7 +24,7 @@ FRAMES = 4  # photos of each physical German sign, one after another
 FIRST_DRAW = 100  # of labels left out; the benchmarks' draws come before it
 SAME = 60  # 8-bit levels: drawings that nowhere differ by more, at a quarter of the working size, are one thing
 # Photos a label, the share of labels that get them, and the labels kept (or, below 0, left out).
-ADDED = (1, 0.5), (3, 0.3), (5, 1, -5), (6, 0.5), (2, 1, -7), (20, 0.3), (30, 1, -7), (8, 1, 4)
+ADDED = (1, 0.5), (3, 0.3), (5, 1, -5), (6, 0.25), (2, 1, -7), (20, 0.3), (30, 1, -7), (8, 1, 4), (40, 1), (4, 1)
 TURNS = (np.fliplr, np.flipud, np.rot90, lambda image: np.rot90(image, 2))
 
 
@@ -226,7 +226,7 @@ def _altered(path, folder, rng):
 
 
 def twins(data, scratch, draw, labels):
-    """Good photos of drawings and of their near relatives. Our own samples bring twins that differ only faintly."""
+    """Good photos of drawings and of their near relatives."""
     rng = np.random.default_rng(draw)
     pool = (protocols.drawings(SAMPLES), _templates(data, "signs"), _neighbours(data, rng, labels)[0])[draw % 3]
     kept = {label: pool[label] for label in sorted(protocols.few(list(pool), min(labels, len(pool)), draw))}
@@ -236,6 +236,21 @@ def twins(data, scratch, draw, labels):
     ]
     cases = [_good_photo(kept[label], label, rng, data) for label in chosen]
     return Trial(hqrecog.train(kept), cases + [_good_photo(path, None, rng, data) for path in relatives])
+
+
+def faint_twins(data, scratch, draw):
+    """Good photos of a few drawings, each of which has a twin that differs only by a pale patch."""
+    rng, pool = np.random.default_rng(draw), _templates(data, "signs") if draw % 2 else protocols.drawings(SAMPLES)
+    kept = {label: pool[label] for label in sorted(protocols.few(list(pool), 8, draw))}
+    for label, path in list(kept.items()):
+        with Image.open(path) as file:
+            pixels = np.array(file.convert("RGBA"))
+        (top, left), (bottom, right) = (
+            np.array([rng.uniform(0.3, 0.5, 2), rng.uniform(0.7, 0.85, 2)]) * pixels.shape[:2]
+        ).astype(int)
+        pixels[top:bottom, left:right, :3] = pixels[top:bottom, left:right, :3] * rng.uniform(0.72, 0.88)
+        Image.fromarray(pixels).save(kept.setdefault(f"{label} shaded", scratch / f"{draw}-{label}.png"))
+    return Trial(hqrecog.train(kept), [_good_photo(path, label, rng, data) for label, path in 12 * list(kept.items())])
 
 
 def lettering(data, scratch, draw, labels):
@@ -317,11 +332,12 @@ def trials(data: Path, scratch: Path):
     for number in range(len(_templates(data, "signs"))):
         add("signs", relatives, "signs", 60, number)
     for name in ("signs", "china", "mahjong", "logos", "products"):
-        for settings in ADDED[: 8 if name == "signs" else 4]:
+        for settings in ADDED[: None if name == "signs" else 5]:
             add(name, added, name, *settings)
     add("signs", unboxed, "signs", 400)
     for draw in range(9):
         add("simulated", simulated, draw, (40, 12, 3)[draw % 3])
+        add("simulated", faint_twins, scratch, draw)
         add("signs", paper, draw)
     for draw in range(16):
         add("simulated", twins, scratch, draw, (43, 43, 43, 4)[draw % 4])

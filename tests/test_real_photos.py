@@ -3,7 +3,7 @@
 import pytest
 
 import hqrecog
-from benchmarks import accuracy, protocols
+from benchmarks import accuracy, adding, protocols
 from benchmarks.accuracy import accepted, answers, right, score
 from benchmarks.protocols import apply
 
@@ -28,7 +28,7 @@ def test_triangles(data):
 def test_clean_signs(signs, photos):
     results = answers(signs, photos)
     share, precision = accepted(photos, results)
-    assert right(photos, results) >= 97
+    assert right(photos, results) >= 98.3
     assert share >= 90
     assert precision >= 99.2
     assert score(signs, photos, accuracy.CHAIN) >= 93
@@ -40,20 +40,20 @@ def test_loose_and_tilted_signs(signs, photos):
 
 
 def test_hidden_signs(signs, photos, data):
-    assert score(signs, apply(protocols.hidden, photos[::2], 0.1, data)) >= 87
+    assert score(signs, apply(protocols.hidden, photos[::2], 0.1, data)) >= 93
     cases = apply(protocols.hidden, photos, 0.25, data)
     results = answers(signs, cases)
     share, precision = accepted(cases, results)
-    assert right(cases, results) >= 65
-    assert share >= 38
-    assert precision >= 94
+    assert right(cases, results) >= 72
+    assert share >= 35
+    assert precision >= 97.5
     assert accuracy.mask_overlap(cases, results) > 0.7
 
 
 def test_unknown(signs, photos, data):
     assert accepted(cases := protocols.backgrounds(data, each=10), answers(signs, cases))[0] <= 1
     unknown, named = accuracy.strangers(data, photos, draws=5)
-    assert unknown >= 76
+    assert unknown >= 92
     assert named >= 89
 
 
@@ -62,6 +62,24 @@ def test_other_drawings_of_the_same_signs(signs, photos, data):
     least = score(signs, photos[::2]) - 1.5
     assert score(hqrecog.train(accuracy.catalogue_names(data)), photos[::2]) >= least
     assert score(hqrecog.train(jpegs), photos[::2]) >= least
+
+
+@pytest.mark.parametrize(("name", "least"), [("mahjong", 96), ("products", 65), ("emoji", 98)])
+def test_other_catalogues(data, name, least):
+    cases = protocols.subset(protocols.boxed(data, name), 200)
+    results = adding.answers(name, hqrecog.train(data / "catalogues" / name / "templates"), cases)
+    assert right(cases, results) >= least
+    assert accepted(cases, results)[1] >= 98
+
+
+def test_the_faults_in_naming(signs, data):
+    folder = data.parent / "faults" / "names"
+    few, dots = (hqrecog.train(folder / name / "templates") for name in ("few-labels", "dots"))
+    for model, name in ((few, "few-labels"), (signs, "recoloured"), (signs, "relatives")):
+        results = {path.stem: hqrecog.recognize(model, path) for path in (folder / name).glob("*.png")}
+        named = {stem: result.damaged for stem, result in results.items() if result.label}
+        assert named in ({}, {"end-of-priority-road": True})
+    assert all(hqrecog.recognize(dots, x).label == x.stem.split("-")[0] for x in (folder / "dots").glob("*.png"))
 
 
 def test_objects_and_their_views(data, tmp_path):

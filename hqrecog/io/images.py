@@ -62,7 +62,7 @@ def _opened(file: IO[bytes], plugin: str, head: bytes) -> Image.Image:
             from pillow_heif import HeifImageFile
         except ImportError:
             raise InputError('HEIC needs pillow-heif: run pip install ".[heic]" in the hqrecog clone') from None
-        return HeifImageFile(file)
+        return HeifImageFile(file)  # type: ignore[no-untyped-call]
     import_module(f"PIL.{plugin}ImagePlugin")
     return Image.OPEN[plugin.upper()][0](file, "")
 

@@ -21,7 +21,10 @@ from hqrecog.core.profile import DRAWINGS, PAPER, PHOTOS
 from hqrecog.io.files import write_atomically
 
 FORMAT, VERSION = "hqrecog-model", 2
-EXAMPLE_TEXTS, EXAMPLE_ARRAYS = ("label", "view", "digest", "resembles"), ("pixels", "size", "boxed", "anchor")
+EXAMPLE_TEXTS, EXAMPLE_ARRAYS = (
+    ("label", "view", "digest", "resembles"),
+    ("pixels", "size", "boxed", "anchor", "unusual"),
+)
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
@@ -152,8 +155,9 @@ def _read_examples(group: h5py.Group) -> tuple[Example, ...]:
     )
     _require((sizes > 0).all() and (anchors >= UNMATCHED).all())
     poses = map(Pose, _get(group, "pose", "d", count, 3, 3))
+    unusual = _get(group, "unusual", "?", count).tolist()
     return tuple(
-        map(Example, labels, views, digests, pixels, sizes, boxed.tolist(), anchors.tolist(), poses, resembled)
+        map(Example, labels, views, digests, pixels, sizes, boxed.tolist(), anchors.tolist(), poses, unusual, resembled)
     )
 
 

@@ -5,10 +5,9 @@ import gzip
 import io
 import re
 import tempfile
-from contextlib import nullcontext
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -21,10 +20,12 @@ MOST_BYTES = 16 << 20  # unpacked
 MOST_WORK, FILTER_WORK, PATH_CHARACTERS = 200_000, 500, 200  # in shapes, with every reuse counted
 MOST_DEPTH = 100
 MOST_EMBEDDED_PIXELS = 50_000_000
-LEAST_SIDE, MOST_SIDE, HUGE_SIDE = 512, 4096, 30_000  # pixels of the longer side: as drawn, and as declared
+SIDE, HUGE_SIDE = 512, 30_000  # pixels of the longer side: as drawn, and the most that may be declared
+FONT = "Aileron"
 COSTLY = {"numOctaves": 10, "radius": 100, "order": 15}  # filter settings whose time has no other bound
 
 _EMBEDDED = re.compile(r"data:image/(?:png|jpe?g|gif|webp);base64,([A-Za-z0-9+/=\s]*)")
+_NUMBER = re.compile(r"[\d.]+(?:[eE]\+?\d+)?")
 _REFERENCE = re.compile(r"""url\(\s*['"]?#([^)'"\s]+)""")
 
 
@@ -44,22 +45,18 @@ def render_svg(file: IO[bytes], packed: bool) -> Image.Image:
     _check(root)
     if not root.tag.startswith("{"):
         root.set("xmlns", "http://www.w3.org/2000/svg")
-    side, font = round(min(max(declared, LEAST_SIDE), MOST_SIDE)), ImageFont.load_default(10)
-    with tempfile.TemporaryDirectory() if _text(root) else nullcontext() as folder:
-        fonts = [Path(folder, "font.ttf")] if folder and isinstance(font, ImageFont.FreeTypeFont) else []
-        for path in fonts:  # our own font, so that the result is the same on every machine
-            path.write_bytes(font.font_bytes)
-        png = svg_to_bytes(
-            ElementTree.tostring(root, "unicode"), width=side, height=side, dpi=96, skip_system_fonts=True,
-            font_files=list(map(str, fonts)), font_family="Aileron", serif_family="Aileron", sans_serif_family="Aileron",
-        )  # fmt: skip
+    draw = partial(svg_to_bytes, ElementTree.tostring(root, "unicode"), width=SIDE, height=SIDE, dpi=96)
+    if _text(root):  # in Pillow's own font, so that the result is the same on every machine
+        with tempfile.TemporaryDirectory() as folder:
+            (font := Path(folder, "font.ttf")).write_bytes(cast(Any, ImageFont.load_default(10)).font_bytes)
+            png = draw(skip_system_fonts=True, font_files=[str(font)], font_family=FONT, serif_family=FONT)
+    else:
+        png = draw(skip_system_fonts=True)
     return Image.open(io.BytesIO(png), formats=["PNG"])
 
 
 def _text(root: Element) -> str:
-    return "".join(
-        part for element in root.iter() if _name(element.tag) == "text" for part in element.itertext()
-    ).strip()
+    return "".join("".join(each.itertext()) for each in root.iter() if _name(each.tag) == "text").strip()
 
 
 def _check(root: Element) -> None:
@@ -79,11 +76,8 @@ def _check(root: Element) -> None:
             if not (tag == "feImage" and link.startswith("#") and link[1:] in by_id):
                 _check_embedded(link)
         used = [by_id[key] for key in (*(x.strip()[1:] for x in links), *_REFERENCE.findall(values)) if key in by_id]
-        wild = any(
-            float(x) > most
-            for key, most in COSTLY.items()
-            for x in re.findall(r"[\d.]+(?:e\d+)?", element.get(key, ""))
-        )
+        settings = ((x, most) for key, most in COSTLY.items() for x in _NUMBER.findall(element.get(key, "")))
+        wild = any(float(x) > most for x, most in settings)
         total = MOST_WORK + 1 if wild or len(open_now) > MOST_DEPTH else FILTER_WORK if tag.startswith("fe") else 1
         total += len(element.get("d", "")) // PATH_CHARACTERS
         if total > MOST_WORK or (total := total + sum(map(work, (*element, *used)))) > MOST_WORK:

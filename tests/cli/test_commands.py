@@ -36,6 +36,8 @@ def test_json_lines_and_masks(run, samples, tmp_path):
         "contrast",
         "d1",
         "outlier_fraction",
+        "confidence",
+        "damaged",
         "error",
         "stages",
     }
@@ -57,7 +59,7 @@ def test_a_bad_file_is_reported_and_the_batch_goes_on(run, samples, tmp_path):
     done = run("recognize", "-", "empty", "--format", "csv", "--no-masks", "--stages", "Q,GM", input=paths, status=1)
     assert done.stdout.splitlines()[0] == (
         "path,x1,y1,x2,y2,label,best,view,runner_up,contrast,d1,outlier_fraction,reason,error,"
-        "Q_label,Q_contrast,Q_d1,GM_label,GM_contrast,GM_d1"
+        "Q_label,Q_contrast,Q_d1,GM_label,GM_contrast,GM_d1,confidence,damaged"
     )
     assert [row["label"] for row in rows(done)] == ["danger", "", "", "danger", ""]
     assert [line.split(":")[1] for line in done.stderr.splitlines()] == [" bad.png", " absent.png", " empty"]
@@ -116,13 +118,14 @@ def test_sheets_replace_sheets_and_nothing_else(run, samples, tmp_path):
     assert (tmp_path / "p1.png").read_bytes() == (samples / "p1.png").read_bytes()
 
 
-def test_info(run):
+def test_info(run, model):
     (about,) = records(run("info", "--format", "json"))
+    assert about == hqrecog.info(model)
     assert (about["images"], len(about["labels"]), about["width"], about["paper"]) == (43, 43, 40, False)
     assert sum(family["images"] for family in about["families"]) == 43
 
 
-def test_evaluate(run, samples, tmp_path):
+def test_evaluate(run, model, samples, tmp_path):
     for label, name in (("Danger", "p1"), ("Danger", "p2"), ("cattle", "p1"), ("dragon", "p4")):
         (tmp_path / "photos" / label).mkdir(parents=True, exist_ok=True)
         shutil.copy(samples / f"{name}.png", tmp_path / "photos" / label)
@@ -132,6 +135,7 @@ def test_evaluate(run, samples, tmp_path):
     assert (figures["strangers"], figures["strangers_unknown"]) == (1, 0)
     assert figures["weakest"] == [{"label": "cattle", "accuracy": 0, "count": 1}]
     assert figures["confusions"] == [{"label": "cattle", "best": "danger", "count": 1}]
+    assert hqrecog.evaluate(model, tmp_path / "photos") == figures
     assert "66.7%" in run("evaluate", "photos").stdout
     assert (tmp_path / "worst.png").exists()
 
@@ -148,5 +152,6 @@ def test_detects_table_goes_straight_to_recognize(run, samples, tmp_path):
     with Image.open(tmp_path / "found" / "scene.jpg.found.png") as drawn:
         assert drawn.getpixel((int(found[0]["x1"]) - 1, int(found[0]["y1"]))) == (255, 0, 255)
     each = records(run("detect", ".", "--format", "jsonl"))
-    assert [set(record) for record in each] == [{"path", "label", "box", "contrast", "outlier_fraction", "error"}] * 4
+    fields = {"path", "label", "box", "contrast", "outlier_fraction", "error", "confidence", "damaged"}
+    assert [set(record) for record in each] == [fields] * 4
     assert "hqrecog detect" in run("recognize", "scene.jpg").stderr

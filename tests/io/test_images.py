@@ -178,7 +178,7 @@ def test_what_is_no_image_is_refused(bad):
         ("a.png", b"", "empty"),
         ("a.jpg", b"<html>", "not a PNG"),
         ("a.jpg", b"\0\0\0\x18ftypheic", "HEIC"),
-        ("a.png", b'<?xml version="1.0"?>\n<svg/>', "SVG"),
+        ("a.png", b"%PDF-1.7", "PDF"),
         ("a.png", saved(COLOURS, "TGA"), "not a PNG"),
         ("a.tga", saved(COLOURS, "TGA"), "TGA"),
         ("a.NEF", saved(COLOURS, "TIFF"), "camera RAW"),

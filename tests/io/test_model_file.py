@@ -9,11 +9,15 @@ import pytest
 
 import hqrecog
 from hqrecog import InputError
+from tests.drawn import lit
 
 
 def arrays(model):
-    families = [getattr(f, name) for f in model.families for name in ("mask", "mean", "basis", "members", "energy")]
-    return [model.images, model.coverage, model.frames, model.aspects, model.profile, *families]
+    found = [model.labels, model.settings.size, sorted(model.digests)]
+    for g in model.galleries:
+        found += [g.images, g.coverage, g.frames, g.aspects, g.kinds, g.support, g.profile]
+        found += [getattr(f, name) for f in g.families for name in ("mask", "mean", "basis", "members", "energy")]
+    return found + [x for e in model.examples for x in (e.pixels, e.size, e.pose.matrix, e.anchor, e.boxed, e.digest)]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -46,6 +50,27 @@ def test_a_stored_model_of_format_1_opens(samples):
     assert [stage.label for stage in hqrecog.recognize(model, samples / "p1.png").stages] == ["danger"] * 5
 
 
+def test_stored_models_of_views_and_of_the_papers_settings_open(samples):
+    views, paper = (
+        hqrecog.load(samples.parent / "tests" / "models" / f"format-1-{x}.hdf5") for x in ("views", "paper")
+    )
+    result = hqrecog.recognize(views, lit(1, 2.2))
+    assert (result.label, result.view) == ("surface-1", "1")
+    assert [stage.label for stage in hqrecog.recognize(paper, samples / "p1.png").stages] == ["danger"] * 4
+
+
+def test_a_stored_model_of_format_2_opens_whole(samples, tmp_path):
+    model = hqrecog.load(samples.parent / "tests" / "models" / "format-2.hdf5")
+    assert hqrecog.info(model)["sources"] == {
+        "danger": {"drawings": 1, "views": 0, "photos": 1},
+        "dot": {"drawings": 1, "views": 0, "photos": 0},
+        "surface-1": {"drawings": 0, "views": 3, "photos": 0},
+    }
+    assert [hqrecog.recognize(model, x).label for x in (samples / "p1.png", lit(1, 2.2))] == ["danger", "surface-1"]
+    hqrecog.save(model, tmp_path / "m.h5")
+    assert all(map(np.array_equal, arrays(model), arrays(hqrecog.load(tmp_path / "m.h5"))))
+
+
 def test_damage_anywhere_is_noticed_or_harmless(model, trained):
     whole = trained.read_bytes()
     for length in (4, 100, len(whole) // 2, len(whole) - 1):
@@ -69,7 +94,7 @@ def test_missing_foreign_and_newer_models_are_named(run, trained, samples, tmp_p
     for path in ("other.h5", samples / "p1.png", samples):
         assert run("info", "-m", path, status=1).stderr == f"Error: {path}: is not an hqrecog model\n"
     with h5py.File(trained, "r+") as file:
-        file.attrs["version"] = 2
+        file.attrs["version"] = 3
     assert "newer" in run("info", status=1).stderr
 
 

@@ -27,6 +27,7 @@ class Example:
     boxed: bool
     anchor: int = UNPLACED  # which of its label's drawings it is registered to, in the gallery's order
     pose: Pose = IDENTITY  # from that drawing's frame to the whole of `pixels`
+    unusual: bool = False  # it has the drawing's outline but not its details, and so stays out of the means
     resembles: str = ""  # another label, if it clearly shows that one
 
 

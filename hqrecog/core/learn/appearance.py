@@ -22,6 +22,7 @@ MOST_LOOKS = 3  # means for one drawing; more follows rarer styles, and slows re
 LEAST_CLUSTER = 2  # photos in each half of a cluster that is split
 MOST_PHOTOS = 300  # for one drawing; more hardly move its means
 MOST_EXEMPLARS = 6  # photos of a label that stand for themselves, since they are like none of its drawings
+MOST_UNUSUAL = 3  # for one drawing: photos that stand for themselves within its outline
 PRIOR = 1.5  # the drawing counts as this many photos in each mean
 SCALES = (1.0, 0.6)  # σ of successive means, as shares of the drawing's contrast
 INSISTED = 3, 0.25  # photos, and their share of a label's, that must look like one other label to be believed
@@ -33,10 +34,14 @@ def doubted(examples: Sequence[Example]) -> list[bool]:
     return [bool(each.resembles) and counts[each.resembles] < least for each in examples]
 
 
+def _largest(examples: Sequence[Example], most: int) -> list[Example]:
+    return sorted(examples, key=lambda each: (-each.size.prod(), each.digest))[:most]
+
+
 def exemplars(examples: Sequence[Example], shape: tuple[int, int], most: int = MOST_EXEMPLARS) -> list[Row]:
     """Photos as they are, the largest first."""
     rows = []
-    for each in sorted(examples, key=lambda each: (-each.size.prod(), each.digest))[:most]:
+    for each in _largest(examples, most):
         image = resize(each.pixels / np.float32(255), box_of(each), shape)
         framed = Framed(image, np.ones(shape), EVERYTHING, each.size[0] / each.size[1], Kind.EXEMPLAR)
         rows.append(Row.of(each.label, each.view, framed, 1))
@@ -49,11 +54,17 @@ def appearances(drawings: Sequence[Row], examples: Sequence[Example], vividness:
     rows = exemplars([each for each in trusted if each.anchor == UNMATCHED], drawings[0].coverage.shape)
     for anchor, drawing in enumerate(drawings):
         if own := sorted((each for each in trusted if each.anchor == anchor), key=lambda each: each.digest):
-            rows += _means(drawing, [own[index] for index in evenly(np.arange(len(own)), MOST_PHOTOS)], vividness)
+            usual = [each for each in own if not each.unusual]
+            usual = [usual[index] for index in evenly(np.arange(len(usual)), MOST_PHOTOS)]
+            rows += _means(drawing, usual, vividness, PRIOR) if usual else []
+            rows += [
+                _means(drawing, [each], vividness, 0)[0]
+                for each in _largest([x for x in own if x.unusual], MOST_UNUSUAL)
+            ]
     return rows
 
 
-def _means(drawing: Row, examples: Sequence[Example], vividness: float) -> list[Row]:
+def _means(drawing: Row, examples: Sequence[Example], vividness: float, prior: float) -> list[Row]:
     drawn, coverage = opponent(drawing.image / np.float32(255)), drawing.coverage / np.float32(255)
     inside, poses = inner_mask(coverage), Pose.join([each.pose for each in examples])
     photos = opponent(np.stack([each.pixels for each in examples]) / np.float32(255))
@@ -73,7 +84,7 @@ def _means(drawing: Row, examples: Sequence[Example], vividness: float) -> list[
         for scale in SCALES:
             squares = blur(np.square(sample - mean).sum(axis=1, keepdims=True), 1.0)
             weights = GM.weight(squares / (scale * contrast) ** 2) + 1e-3
-            weights[-1] *= PRIOR
+            weights[-1] *= prior
             mean = (weights * sample).sum(axis=0) / weights.sum(axis=0)
         image = mix(OPPONENT.T, (drawn + coverage * (mean - drawn)).astype(np.float32))
         framed = Framed(image, coverage, drawing.frame, drawing.aspect, Kind.LEARNT)

@@ -20,7 +20,7 @@ from hqrecog.core.register.photo import Photo, check_box, is_grey
 
 AROUND = np.array([-0.2, -0.2, 1.2, 1.2])  # of a box, what is kept with it
 CLEAR = 25  # the contrast from which a photo that is nearer to another label shows that label
-LENIENT = 0.25  # the strictness at which a photo must fit its drawing at all to be registered
+LENIENT = 0.25  # the strictness at which a photo must pass for its drawing to be averaged with others
 
 
 def example_of(seen: Seen, pixels: Pixels) -> Example:
@@ -59,7 +59,8 @@ def _at(example: Example, result: Recognition, gallery: Gallery) -> Example:
     stage, whole = result.stages[-1], Pose.of_box((0, 0, EXAMPLE_SIDE, EXAMPLE_SIDE))
     pose = whole.inverse @ Pose.of_box(box_of(example)) @ Pose.of_box(result.box).inverse @ stage.overlay.to_photo
     anchor = UNMATCHED if result.reason == POOR_FIT else stage.image - gallery.names.index(example.label)
-    return replace(example, anchor=anchor, pose=pose)
+    unusual = anchor != UNMATCHED and result.reason is not None  # then the details may have twisted the pose
+    return replace(example, anchor=anchor, pose=Pose.of_box(pose.box) if unusual else pose, unusual=unusual)
 
 
 def placed(

@@ -26,6 +26,7 @@ from hqrecog.core.register.photo import check_box
 
 NATIVE_PIXELS = 100 * 100  # views up to this size keep their pixels, since shrinking mixes outliers into inliers
 T = TypeVar("T")
+KEPT_BYTES = 64 << 20  # of images that stay in memory, and so are not read again
 SURVEYED = 24  # images looked at for the usual background
 
 
@@ -70,6 +71,8 @@ def train(
         _Shelf(next((g for g in base.galleries if g.profile.recurring == is_it), None)) for is_it in (False, True)
     )
     images = _new_images(sources, base, listener)
+    place = {id(each): number for number, each in enumerate(images)}
+    images.sort(key=lambda each: (each.source.label, each.source.view))
     by_role: dict[Role, list[Seen]] = {role: [] for role in Role}
     for label, own in _by_label(images, lambda each: each.source.label).items():
         for each, role in zip(own, roles(own, bool(drawn.rows.get(label)), label in views.rows), strict=True):
@@ -87,7 +90,8 @@ def train(
         _shelve_views(drawn, by_role[Role.VIEW], framer, listener)
     else:
         _shelve_views(views, by_role[Role.VIEW], _view_framer(views, by_role[Role.VIEW], settings), listener)
-    new = {each.digest: example_of(each, each.source.read()) for each in _in_file_order(by_role[Role.PHOTO], sources)}
+    by_role[Role.PHOTO].sort(key=lambda each: place[id(each)])  # as given, so that a scene is read once for its boxes
+    new = {each.digest: example_of(each, each.source.read()) for each in by_role[Role.PHOTO]}
     drawn.changed |= {each.label for each in (*new.values(), *(old for old in base.examples if old.digest in new))}
     examples = _learn(
         drawn,
@@ -128,25 +132,22 @@ def _key(image: Seen) -> str:
 
 
 def _new_images(sources: Sequence[Source], base: Model, listener: Listener) -> list[Seen]:
-    """Those that can be read and that their label does not have yet, in order of label and view."""
+    """Those that can be read and that their label does not have yet."""
     known, found = {(each.label, each.digest) for each in base.examples}, []
+    room = KEPT_BYTES
     for source in sources:
         try:
-            image = examine(source, source.read())
+            image = examine(source, pixels := source.read())
         except InputError as error:
             listener.unusable(source, error)
         else:
             if (source.label, image.digest) not in known and _key(image) not in base.digests:
+                if not source.box and (room := room - pixels.nbytes) > 0:
+                    image = image._replace(source=replace(source, read=pixels.view))
                 found.append(image)
                 known.add((source.label, image.digest))
         listener.progress(1)
-    return sorted(found, key=lambda image: (image.source.label, image.source.view))
-
-
-def _in_file_order(images: list[Seen], sources: Sequence[Source]) -> list[Seen]:
-    """As they were given, so that the boxes of one scene are cut from one reading."""
-    order = {id(source): number for number, source in enumerate(sources)}
-    return sorted(images, key=lambda image: order[id(image.source)])
+    return found
 
 
 def _pixels(source: Source) -> Pixels:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hqrecog.core.arrays import Flags, Floats
+from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.recognize.evidence import Evidence, Weights, weigh
 from hqrecog.core.register.pairs import Pairs
 
@@ -18,8 +18,18 @@ SCENE_TESTS = {CLUTTER: POOR_FIT} | TESTS  # nobody chose the places in a scene,
 DAMAGE = "damage"  # one more test, which refuses nothing
 SURE = 4.0  # log odds beyond the usual bar that strictness 1 asks for
 CLEAR_LEAD = 40.0  # log odds over the runner-up beyond which more says nothing
+POOLING = 10.0  # log odds: a label's candidates count as their mean when closer, as their best when further
 MANY = 40  # labels beyond which beating them all says no more
 HIDDEN = 0.25  # the share of outliers from which doubt about a fitting object is put down to occlusion
+
+
+def by_label(scores: Floats, photo: Ints, labels: Ints) -> tuple[Floats, Floats]:
+    """The scores with each label's candidates counted together, the best bearing the result; and each one's share in that."""
+    group = np.unique(photo * (labels.max() + 1) + labels, return_inverse=True)[1]
+    np.maximum.at(best := np.full(group.max() + 1, -np.inf), group, scores)
+    strengths = np.exp((scores - best[group]) / POOLING)
+    totals = np.bincount(group, strengths)
+    return scores + POOLING * np.log(totals / np.bincount(group))[group], strengths / totals[group]
 
 
 def about_answers(evidence: Evidence, scores: Floats, pairs: Pairs, chosen: Flags, labels: int) -> Evidence:

@@ -17,7 +17,7 @@ from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.profile import STRICTNESS
 from hqrecog.core.recognize.chains import family_chain, sampled
 from hqrecog.core.recognize.colour_fit import ColourFitter, trust_in
-from hqrecog.core.recognize.decision import CLEAR_LEAD, TESTS, about_answers, decide
+from hqrecog.core.recognize.decision import CLEAR_LEAD, TESTS, about_answers, by_label, decide
 from hqrecog.core.recognize.evidence import Calibration, Evidence, weigh
 from hqrecog.core.recognize.matching import Compared, DrawingMatcher, PhotoMatcher
 from hqrecog.core.recognize.results import Overlay, Recognition, StageResult
@@ -147,7 +147,8 @@ class Recognizer:
         return self.matcher.source, about_answers(compared.evidence, scores, compared.pairs, chosen, labels.max() + 1)
 
     def _scores(self, compared: Compared) -> Floats:
-        return weigh(self.calibration[self.matcher.source]["score"], compared.evidence)
+        scores = weigh(self.calibration[self.matcher.source]["score"], compared.evidence)
+        return by_label(scores, compared.pairs.photo, self.gallery.rival_of[compared.pairs.image])[0]
 
     def _in_eigenspaces(
         self, stages: list[str], images: Ints, samples: Floats, trust: Floats

@@ -94,12 +94,12 @@ def register(photos: list[Photo], placements: list[Placement], aligner: Aligner)
 
 
 def shortlist(scores: Floats, gallery: Gallery) -> Ints:
-    """The contenders. One that was learnt from photos brings its label's best drawing, so that photos cost nothing."""
+    """The contenders. A label that has both drawings and images learnt from photos is there with the best of each."""
     listed, learnt = contenders(scores, gallery.rival_of, SHORTLIST), gallery.kinds >= Kind.LEARNT
-    drawings = (
-        np.flatnonzero((gallery.label_of == gallery.label_of[image]) & ~learnt) for image in listed[learnt[listed]]
-    )
-    return np.array([*listed, *(own[scores[own].argmax()] for own in drawings if len(own))])
+    if not learnt.any():
+        return listed
+    others = (np.flatnonzero((gallery.label_of == gallery.label_of[at]) & (learnt != learnt[at])) for at in listed)
+    return np.array([*listed, *(own[scores[own].argmax()] for own in others if len(own))])
 
 
 def contenders(scores: Floats, labels: Ints, most: int) -> Ints:

@@ -8,7 +8,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 import hqrecog
 from hqrecog import InputError
-from hqrecog.core.catalogue import training
+from hqrecog.core.catalogue.model import Settings
+from hqrecog.core.learn import training
 from hqrecog.io.images import read_image
 from tests import oracle
 
@@ -54,8 +55,8 @@ def test_every_training_image_is_recognised_as_itself(samples, options):
 def test_margins_and_flat_backgrounds_do_not_matter(few, colour):
     padded = {name: on_canvas(image, colour) for name, image in few.items()}
     model, plain = hqrecog.train(padded), hqrecog.train(few)
-    assert np.abs(model.coverage.astype(int) - plain.coverage).mean() < 12
-    assert (model.families[0].mask <= oracle.triangle(40, 40)).mean() > 0.97
+    assert np.abs(model.galleries[0].coverage.astype(int) - plain.galleries[0].coverage).mean() < 12
+    assert (model.galleries[0].families[0].mask <= oracle.triangle(40, 40)).mean() > 0.97
     assert labels(model, few.values()) == labels(model, padded.values()) == list(FEW)
 
 
@@ -66,10 +67,12 @@ def test_a_mixed_folder_falls_into_families(few):
         for kind, ground in (("disc", "blue"), ("box", "green"))
     }
     model = hqrecog.train(few | others)
-    families = [{model.labels[index] for index in family.members} for family in model.families]
+    families = [{model.labels[index] for index in family.members} for family in model.galleries[0].families]
     assert {"disc-A", "disc-K"} in families
     assert all(len({label[:3] for label in family} & {"box", "dis", "cat"}) <= 1 for family in families)
-    assert model.coverage[model.labels.index("box-A")].min() == 255  # its green is its ground, not a background
+    assert (
+        model.galleries[0].coverage[model.labels.index("box-A")].min() == 255
+    )  # its green is its ground, not a background
     assert labels(model, (few | others).values()) == list(few | others)
 
 
@@ -105,13 +108,22 @@ def test_views_of_different_sizes_are_cut_one_by_one(few, tmp_path):
     assert labels(model, few.values()) == list(FEW)
 
 
+def test_views_in_a_subfolder_lose_their_margins(few):
+    model = hqrecog.train({name: [on_canvas(image, "white", (30,) * 4)] * 2 for name, image in few.items()})
+    assert np.abs(model.galleries[0].coverage.astype(int) - hqrecog.train(few).galleries[0].coverage).mean() < 12
+
+
 def test_masks_can_be_overridden(few, tmp_path):
     left = np.zeros((50, 50), np.uint8)
     left[:, :25] = 255
     Image.fromarray(left).save(tmp_path / "left.png")
-    shares = {mask: hqrecog.train(few, mask=mask).coverage.mean() / 255 for mask in ("none", "disc", "Triangle")}
+    shares = {
+        mask: hqrecog.train(few, mask=mask).galleries[0].coverage.mean() / 255 for mask in ("none", "disc", "Triangle")
+    }
     assert shares == pytest.approx({"none": 1, "disc": np.pi / 4, "Triangle": 0.5}, abs=0.02)
-    np.testing.assert_allclose(hqrecog.train(few, mask=tmp_path / "left.png").frames[0], [0, 0, 0.5, 1], atol=0.01)
+    np.testing.assert_allclose(
+        hqrecog.train(few, mask=tmp_path / "left.png").galleries[0].frames[0], [0, 0, 0.5, 1], atol=0.01
+    )
     with pytest.raises(InputError, match="neither a mask file"):
         hqrecog.train(few, mask="square")
 
@@ -161,5 +173,5 @@ def test_too_large_a_training_set_is_refused_before_it_is_read(few, count, label
         training.Source("", str(n % labels), str(n), lambda: reads.append(1) or few["cattle"]) for n in range(count)
     ]
     with pytest.raises(InputError, match=cause):
-        training.train(sources, print, shape=shape)
-    assert len(reads) <= training.SURVEYED
+        training.train(sources, Settings(size=shape or (0, 0)), {}, None)
+    assert not reads

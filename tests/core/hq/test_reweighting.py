@@ -155,7 +155,7 @@ def test_the_eigenspace_matches_an_svd(count, pixels, rank):
 @pytest.mark.parametrize("name", ["p1", "p2", "p3", "p4"])
 def test_a_paper_model_gives_the_papers_figures(samples, name, monkeypatch):
     monkeypatch.setattr("hqrecog.core.hq.chain.TOLERANCE", 1e-5)
-    model = hqrecog.train(samples / "signs", paper=True)
+    (model,) = hqrecog.train(samples / "signs", paper=True).galleries
     mask = model.families[0].mask
     assert np.array_equal(mask, oracle.triangle(76, 76))
     pixels = read_image(samples / f"{name}.png")

@@ -63,7 +63,7 @@ def test_grey_and_colour_work_against_each_other(model, samples):
         with Image.open(path) as drawing:
             grey[path.stem] = drawing.convert("LA")
     grey_model = hqrecog.train(grey)
-    assert grey_model.channels == 1
+    assert hqrecog.info(grey_model)["channels"] == 1
     assert hqrecog.recognize(grey_model, samples / "p1.png").label == "danger"
 
 
