@@ -120,15 +120,29 @@ def fit_test(source, test, table, dropped):
         wrong &= table["damaged"] == (test == COVERED)
     if REASONS[test] == DETAILS:
         table = table | {"weight": table["weight"] * np.where(table["right"] & table["damaged"], DAMAGED, 1)}
-    return _fit_bar(table, _except(TESTS[source][test], dropped), table["right"], wrong, BUDGETS[source][test])
+    return _fit_bar(
+        table,
+        _except(TESTS[source][test], dropped),
+        table["right"],
+        wrong,
+        BUDGETS[source][test],
+        scarce=test == CLUTTER,
+    )
 
 
-def _fit_bar(table, signs, wanted, unwanted, share):
-    """Log odds of the rows `wanted`, shifted so that this `share` of the `unwanted` ones is above 0."""
+def _fit_bar(table, signs, wanted, unwanted, share, scarce=False):
+    """Log odds of the rows `wanted`, shifted so that this `share` of the `unwanted` ones is above 0.
+
+    `scarce` unwanted rows would be learnt by heart, so the bar is then set on each third by a fit without it.
+    """
     table, wanted = {name: values[wanted | unwanted] for name, values in table.items()}, wanted[wanted | unwanted]
     weights = table.get("weight", np.ones(len(wanted)))
     fitted = fitting.fit(table, signs, fitting.test_loss(wanted, weights), RIDGE)
-    bar = fitting.quantile(weigh(fitted, table)[~wanted], weights[~wanted], 1 - share)
+    odds = weigh(fitted, table)
+    for rows in np.array_split(np.flatnonzero(~wanted), 3) if scarce else ():
+        others = np.where(np.isin(np.arange(len(wanted)), rows), 0, weights)
+        odds[rows] = weigh(fitting.fit(table, signs, fitting.test_loss(wanted, others), RIDGE), table)[rows]
+    bar = fitting.quantile(odds[~wanted], weights[~wanted], 1 - share)
     return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
 
 

@@ -80,7 +80,7 @@ DAMAGE_CUES = {"drawings": ELASTIC | COLOUR_FIT | HUE | HIDDEN | PHOTO, "photos"
 BUDGETS = {
     "drawings": {
         POOR_FIT: 0.02,
-        CLUTTER: 0.004,
+        CLUTTER: 0.012,
         COLOURS: 0.08,
         RUNNER_UP: 0.16,
         COVERED: 0.015,

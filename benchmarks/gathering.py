@@ -10,7 +10,7 @@ from hqrecog.api import calibration, committee_of
 from hqrecog.core.detect.detection import candidates
 from hqrecog.core.limits import MIN_SIDE
 from hqrecog.core.profile import PAPER_STAGES
-from hqrecog.core.recognize.decision import CLUTTER, DETAILS
+from hqrecog.core.recognize.decision import CLUTTER
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.recognize.pipeline import BATCH
 from hqrecog.core.register.photo import prepare
@@ -34,7 +34,7 @@ def gather(trial: Trial):
     """The evidence's source, and a row a candidate: its cues, whether it is right, and its photo's circumstances."""
     model, recognizer, tables = trial.model.galleries[0], committee_of(trial.model).members[0], []
     truths = np.array([str(case.label) for case in trial.cases])
-    faults = np.where(np.isin(truths, model.names), trial.fault or "", trial.fault or DETAILS)
+    faults = np.where(np.isin(truths, model.names), trial.fault or "", trial.fault or trial.strangers)
     damaged = np.array([case.hidden is not None for case in trial.cases])
     for start in range(0, len(trial.cases), BATCH):
         photos = [prepare(case.pixels, case.box, max(model.shape)) for case in trial.cases[start : start + BATCH]]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageOps
 
 import hqrecog
 from benchmarks import protocols
@@ -31,7 +31,8 @@ TURNS = (np.fliplr, np.flipud, np.rot90, lambda image: np.rot90(image, 2))
 class Trial(NamedTuple):
     model: Model
     cases: list
-    fault: str | None = None  # the test that should refuse every case; otherwise only strangers are refused, by DETAILS
+    fault: str | None = None  # the test that should refuse every case
+    strangers: str = DETAILS  # or else, the one that should refuse labels that the model lacks
 
 
 @cache
@@ -253,6 +254,34 @@ def faint_twins(data, scratch, draw):
     return Trial(hqrecog.train(kept), [_good_photo(path, label, rng, data) for label, path in 12 * list(kept.items())])
 
 
+def plain_shapes(data, scratch, draw):
+    """Shapes of one colour on light and dark screens: as drawn, and in other colours or, in odd draws, other outlines."""
+    rng, outlines = np.random.default_rng(draw), [(3, 0), (3, 60), (4, 0), (4, 45), (5, 0), (6, 0), (40, 0)]
+
+    def shape(outline, colour):
+        image, path = Image.new("RGBA", (128, 128)), scratch / f"shape-{rng.integers(1 << 60)}.png"
+        fill = ImageColor.getrgb(f"hsv({int(colour[0]) % 360},{int(colour[1])}%,{int(colour[2])}%)")
+        ImageDraw.Draw(image).regular_polygon((64, 64, 62), *outline, fill=fill)
+        image.save(path)
+        return path
+
+    def shot(outline, colour, label):
+        ground = (int(rng.choice([25, 40, 240, 255])),) * 3
+        return protocols.on_ground(shape(outline, colour), label, ground, int(rng.integers(16, 64)))
+
+    outlines = [outlines[at] for at in rng.permutation(len(outlines))]
+    colours = rng.uniform((0, 45, 60), (360, 95, 98), (3, 3))
+    drawn, cases = dict(enumerate(zip(outlines, colours[: 1 + draw % 3], strict=False))), []
+    for label, (outline, colour) in (12 // len(drawn)) * list(drawn.items()):
+        cases.append(shot(outline, (colour + rng.normal(0, (4, 3, 3))).clip((-360, 0, 0), (720, 100, 100)), str(label)))
+        other = rng.uniform((colour[0] + 35, 45, 60), (colour[0] + 325, 95, 98))
+        cases.append(
+            shot(outlines[rng.integers(3, len(outlines))], colour, None) if draw % 2 else shot(outline, other, None)
+        )
+    model = hqrecog.train({str(label): shape(*each) for label, each in drawn.items()})
+    return Trial(model, cases, strangers=DETAILS if draw % 2 else COLOURS)
+
+
 def lettering(data, scratch, draw, labels):
     (folder := scratch / f"lettering-{draw}").mkdir()
     first, *hands = lettered(folder, draw)
@@ -346,4 +375,6 @@ def trials(data: Path, scratch: Path):
     for name in ("objects", "faces"):
         for draw, (share, fault) in enumerate(((1, None), (0.7, None), (0.15, None), (0.05, None), (0.5, POOR_FIT))):
             add(name, views, scratch, name, draw, share, fault)
+    for draw in range(48):
+        add("shapes", plain_shapes, scratch, draw)
     return found

@@ -56,9 +56,9 @@ def test_sources_mix_and_bad_rows_are_named(run, samples, tmp_path):
 def test_crops_go_back_into_training(run, samples, tmp_path):
     run("detect", samples / "scene.jpg", "--crops", "crops")
     run("recognize", samples / "p1.png", "--crops", "crops", "--no-masks")
-    run("recognize", samples / "p4.png", "--crops", "crops", "--no-masks", "--strictness", 1, "--stages", "Q")
+    run("recognize", samples / "p5.png", "--crops", "crops", "--no-masks", "--strictness", 1)
     assert len(list((tmp_path / "crops").glob("*/*.png"))) == 5
-    (doubtful,) = (tmp_path / "crops" / "_unknown").glob("*/p4-*.png")
+    (doubtful,) = (tmp_path / "crops" / "_unknown").glob("*/p5-*.png")
     assert "Passed over crops/_unknown" in run("train", "crops", "--add").stderr
     assert (sources(tmp_path)["danger"], sources(tmp_path)["road-works"]) == ((1, 0, 1), (1, 0, 1))
     shutil.move(doubtful, tmp_path / "crops" / "danger")

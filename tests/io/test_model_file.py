@@ -121,7 +121,7 @@ def test_a_write_that_fails_leaves_the_old_model(run, trained, samples, tmp_path
     done = run(
         "train",
         samples / "signs",
-        "--paper",
+        "--energy=0.5",
         status=1,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)),
     )

@@ -127,6 +127,8 @@ def test_dots_differ_by_colour_on_any_ground(ground):
     model = hqrecog.train(dots)
     assert model.labels == tuple(sorted(dots))
     assert [hqrecog.recognize(model, on(ground, dot)).label for dot in dots.values()] == list(dots)
+    yellow = hqrecog.train({"yellow": dots[str(YELLOW)]})
+    assert [hqrecog.recognize(yellow, on(ground, dot)).label for dot in dots.values()] == [None, None, None, "yellow"]
 
 
 def test_a_stencil_matches_light_on_dark():

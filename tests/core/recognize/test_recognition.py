@@ -23,7 +23,9 @@ def test_least_squares_is_fooled_and_the_robust_stages_are_not(samples, paper):
     for name in ("p1", "p2", "p3", "p4"):
         result = hqrecog.recognize(model, samples / f"{name}.png", stages="q,hs,hl,gm")
         assert (result.stages[0].label != "danger") == (name in ("p2", "p3")), name
-        assert result.label == hqrecog.recognize(model, samples / f"{name}.png").label == "danger", name
+        default = hqrecog.recognize(model, samples / f"{name}.png")
+        assert result.label == default.best == "danger", name
+        assert default.label or name == "p3"  # its lettering is in the sign's own red, where a twin differs
 
 
 def test_the_masks_lie_over_the_occluder(model, samples, p1):
