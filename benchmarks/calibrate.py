@@ -18,10 +18,10 @@ from tqdm import tqdm
 
 import hqrecog
 from benchmarks import fitting, protocols
-from benchmarks.adding import LEFT_OUT
+from benchmarks.adding import LEFT_OUT, with_photos
 from benchmarks.cues import BUDGETS, DAMAGE_CUES, SCORES, TESTS
 from benchmarks.gathering import Gathered, gather, gather_scenes, joined
-from benchmarks.trials import trials
+from benchmarks.trials import FIRST_DRAW, trials
 from hqrecog.api import CALIBRATION
 from hqrecog.core.imaging.pose import IDENTITY
 from hqrecog.core.recognize.decision import (
@@ -49,10 +49,11 @@ DAMAGED = 0.2  # where damage looks like a relative, "unknown" is the better mis
 OTHER_STRANGERS = 0.4  # in catalogues whose own drawings differ from their objects, strangers cannot all be refused
 SMALL_MODEL, SMALL_STRANGERS = 5, 0.8  # trials of so few labels are nearly all strangers, and a user's photos are not
 
+TAUGHT_CLUTTER = "clutter, for a model with photos"
 FAULTS = {
     RUNNER_UP: [""],
     POOR_FIT: [POOR_FIT, CLUTTER],
-    CLUTTER: [CLUTTER],
+    CLUTTER: [CLUTTER, TAUGHT_CLUTTER],
 }  # whose trials a test learns from, if not its reason's
 
 
@@ -66,9 +67,17 @@ def _scenes(data, half):
     return [Gathered("signs", f"scenes-{half}-{number}", *each) for number, each in enumerate(found)]
 
 
+def _taught_scenes(data, half):
+    """Means of photos are softer than drawings, and so are like more of a scene."""
+    photos = protocols.some_of_each(protocols.boxed(data, "signs", 0), (2, 10)[half], FIRST_DRAW)
+    model = with_photos(hqrecog.train(data / "signs" / "templates"), photos)[0]
+    *_, false = gather_scenes(model, protocols.scenes(data, 0)[half::2], TAUGHT_CLUTTER)
+    return [Gathered("signs", f"taught-scenes-{half}", *false)]
+
+
 def gather_all(data: Path):
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
-        jobs = [pool.submit(_scenes, data, half) for half in (0, 1)]
+        jobs = [pool.submit(job, data, half) for job in (_scenes, _taught_scenes) for half in (0, 1)]
         jobs += [pool.submit(_one, *trial) for trial in trials(data, Path(scratch))]
         gathered = [each for job in tqdm(jobs, "trials", disable=None) for each in job.result()]
     EVIDENCE.parent.mkdir(exist_ok=True)
@@ -160,7 +169,8 @@ def fit_source(source, gathered, dropped=()):
 
 
 def _without(gathered, catalogue):
-    return fit_source("drawings", [each for each in gathered if each.catalogue != catalogue])
+    fitted = fit_source("drawings", [each for each in gathered if each.catalogue != catalogue])
+    return {name: weights for name, weights in fitted.items() if name != CLUTTER}  # only the German signs have scenes
 
 
 def write(path: Path, calibration):

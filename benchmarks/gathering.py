@@ -71,7 +71,7 @@ def gather(trial: Trial):
     return source, {name: values[order] for name, values in table.items()}
 
 
-def gather_scenes(model, scenes):
+def gather_scenes(model, scenes, fault=CLUTTER):
     """The proposals' own table, and a trial each of the true and of the likeliest false ones."""
     tables, true, false = [], [], []
     for path, signs in scenes:
@@ -88,4 +88,4 @@ def gather_scenes(model, scenes):
             at for at in np.argsort(-weigh(calibration()["proposals"]["score"], evidence)) if clear[at] and within[at]
         ]
         false += [protocols.Case(pixels, tuple(boxes[at]), None) for at in likeliest[:PROPOSALS_JUDGED]]
-    return [("proposals", joined(tables)), gather(Trial(model, true)), gather(Trial(model, false, CLUTTER))]
+    return [("proposals", joined(tables)), gather(Trial(model, true)), gather(Trial(model, false, fault))]

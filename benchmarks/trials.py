@@ -255,7 +255,7 @@ def faint_twins(data, scratch, draw):
 
 
 def plain_shapes(data, scratch, draw):
-    """Shapes of one colour on light and dark screens: as drawn, and in other colours or, in odd draws, other outlines."""
+    """Shapes of one colour on light and dark screens; strangers have other colours or, in odd draws, outlines."""
     rng, outlines = np.random.default_rng(draw), [(3, 0), (3, 60), (4, 0), (4, 45), (5, 0), (6, 0), (40, 0)]
 
     def shape(outline, colour):

@@ -24,7 +24,7 @@ HIDDEN = 0.25  # the share of outliers from which doubt about a fitting object i
 
 
 def by_label(scores: Floats, photo: Ints, labels: Ints) -> tuple[Floats, Floats]:
-    """The scores with each label's candidates counted together, the best bearing the result; and each one's share in that."""
+    """The scores pooled by label, the best of each bearing the result; and each candidate's share in it."""
     group = np.unique(photo * (labels.max() + 1) + labels, return_inverse=True)[1]
     np.maximum.at(best := np.full(group.max() + 1, -np.inf), group, scores)
     strengths = np.exp((scores - best[group]) / POOLING)
