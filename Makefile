@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: demo test bench calibrate samples
+.PHONY: demo test test-lowest bench calibrate samples
 
 demo: .venv/.plot
 	mkdir -p demo
@@ -18,6 +18,13 @@ test: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# Every runtime dependency at the lowest version that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv build/lowest
+	grep -oE '"[a-z0-9-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | grep -v setuptools | sed 's/>=/==/' > build/lowest.txt
+	build/lowest/bin/python -m pip install --quiet --constraint build/lowest.txt --editable ".[test]"
+	build/lowest/bin/pytest -n 2 --dist worksteal
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for ours and the peers alike; it must be set before numpy loads
 
-from benchmarks import ablation, accuracy, catalogues, learning, scale_fit, speed
+from benchmarks import ablation, accuracy, catalogues, learning, ordinary, scale_fit, speed
 
 SECTIONS = {
     "catalogues": lambda data, _: catalogues.table(data),
@@ -22,6 +22,7 @@ SECTIONS = {
     "single": speed.single,
     "train": speed.train,
     "detect": speed.detect,
+    "ordinary": lambda *_: ordinary.table(),
     "scale-fit": lambda data, _: scale_fit.accuracy(data),
     "scale-fit-speed": lambda data, _: scale_fit.speed(data),
     "figures": lambda *_: scale_fit.figures(speed.ROOT / "docs" / "images"),

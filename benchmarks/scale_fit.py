@@ -194,23 +194,16 @@ def _scale_accuracy():
 def _line_accuracy():
     from sklearn.linear_model import HuberRegressor, RANSACRegressor
 
-    peers = (RANSACRegressor(random_state=0), HuberRegressor(max_iter=1000))
+    informed = RANSACRegressor(residual_threshold=INLIER_BAND * NOISE, max_trials=10_000, random_state=0)
+    peers = (RANSACRegressor(random_state=0), informed, HuberRegressor(max_iter=1000))
     rows = []
     for outliers, unit in ((0.5, 1), (0.85, 1), (0.85, 1e-6), (0.85, 1e6), (0.9, 1), (0.93, 1)):
         calls = (_our_line, *(partial(_peer_line, peer) for peer in (peers if unit == 1 else ())))
-        draws = [np.multiply(line(np.random.default_rng(seed), outliers), unit) for seed in range(100)]
+        draws = [np.multiply(line(np.random.default_rng(seed), outliers), unit) for seed in range(200)]
         shares = [np.mean([is_found(*np.divide(call(*draw), [1, unit])) for draw in draws]) for call in calls]
-        cells = [*map(_percent, shares), None, None][:3]
+        cells = [*map(_percent, shares), None, None, None][:4]
         rows.append([f"{outliers:.0%} outliers" + (f", unit {unit:g}" if unit != 1 else ""), *cells])
-    print_table(["Line found (target: 95% at 85%)", "`fit`", "RANSACRegressor", "HuberRegressor"], rows)
-
-    rows = []
-    for count in (20, 100, 1000):
-        draws = [line(np.random.default_rng(seed), 0, count) for seed in range(100)]
-        errors = np.array([[_our_line(x, y)[0], np.polyfit(x, y, 1)[0]] for x, y in draws]) - SLOPE
-        ours, least_squares = np.sqrt((errors**2).mean(axis=0)).tolist()
-        rows.append([count, ours, least_squares, ours / least_squares])
-    print_table(["Clean rows", "RMS error of the slope", "Least squares", "Ratio"], rows)
+    print_table(["Line found", "`fit`", "RANSAC", "RANSAC with the true threshold", "Huber"], rows)
 
     structures = {"two crossing lines": lambda x, side: np.where(side, x, 100 - x)}
     structures |= {f"a step of {h}σ": lambda x, side, h=h: h * NOISE * (x > 50) for h in (4, 5, 6, 8, 10, 30)}

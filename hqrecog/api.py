@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from itertools import islice
@@ -31,7 +30,7 @@ from hqrecog.core.recognize.results import Recognition
 from hqrecog.core.register.photo import Photo, prepare
 from hqrecog.io.boxes import Entry
 from hqrecog.io.folders import labelled_entries, read_mask, training_sources
-from hqrecog.io.images import as_pixels, read_image
+from hqrecog.io.images import LastImage, as_pixels, read_image
 from hqrecog.io.model_file import VERSION, flags, load_model, save_model
 from hqrecog.io.paths import ignore
 
@@ -43,14 +42,6 @@ CALIBRATION = Path(__file__).with_name("calibration.json")  # the fitted numbers
 
 def _pixels(image: ImageLike) -> Pixels:
     return read_image(os.fspath(image)) if isinstance(image, str | os.PathLike) else as_pixels(image)
-
-
-def _version(path: str) -> object:
-    """Something that changes when the file does."""
-    with suppress(OSError, ValueError):
-        status = Path(path).stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns
-    return None
 
 
 @cache
@@ -171,14 +162,23 @@ def recognize_many(
     strictness: float = STRICTNESS,
 ) -> Iterator[Recognition | InputError]:
     """`recognize` for (image, box) pairs, in order and several times as fast. A bad input yields its error."""
+    return _recognized(model, inputs, stages, strictness, LastImage())
+
+
+def _recognized(
+    model: Model,
+    inputs: Iterable[tuple[ImageLike, Box | None]],
+    stages: str | Sequence[str] | None,
+    strictness: float,
+    read: LastImage,
+) -> Iterator[Recognition | InputError]:
     names, pairs = None if stages is None else parse_stages(stages), iter(inputs)
     check_strictness(strictness)
-    read = lru_cache(1)(lambda path, _: read_image(path))  # one scene often has many boxes
 
     def prepared(image: ImageLike, box: Box | None) -> Photo | InputError:
         path = os.fspath(image) if isinstance(image, str | os.PathLike) else None
         try:
-            pixels = _pixels(image) if path is None else read(path, _version(path))
+            pixels = _pixels(image) if path is None else read(path)
         except InputError as error:
             return error.with_traceback(None)
         try:
@@ -202,11 +202,11 @@ def detect(
 
 
 def answers(
-    model: Model, stages: Sequence[str] | None, strictness: float, entries: list[Entry]
+    model: Model, stages: Sequence[str] | None, strictness: float, read: LastImage, entries: list[Entry]
 ) -> list[tuple[Entry, Recognition | str]]:
     """Each row of a table with its result or its error message."""
     usable = [(entry.path, entry.box) for entry in entries if not entry.error]
-    results = recognize_many(model, usable, stages=stages, strictness=strictness)
+    results = _recognized(model, usable, stages, strictness, read)
     found = ((entry, entry.error or next(results)) for entry in entries)
     return [(entry, got if isinstance(got, Recognition) else entry.failure(got)) for entry, got in found]
 
@@ -216,9 +216,9 @@ def evaluate(
 ) -> dict[str, Any]:
     """Measure a model on a labelled folder or a table. Photos that cannot be used are counted as `failed`."""
     tally = Tally(model.labels, model.stages if stages is None else parse_stages(stages))
-    entries = labelled_entries(Path(photos), lambda _: None)
+    entries, read = labelled_entries(Path(photos), ignore), LastImage()
     while batch := list(islice(entries, BATCH)):
-        for entry, result in answers(model, tally.stages, strictness, batch):
+        for entry, result in answers(model, tally.stages, strictness, read, batch):
             tally.add(entry.label, result)
     with about(os.fspath(photos)):
         return tally.report()

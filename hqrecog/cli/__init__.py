@@ -2,11 +2,14 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 import click
 
-from hqrecog.cli.output import describe, say
+from hqrecog.cli.memory import memory_cap, watch_memory
+from hqrecog.cli.output import describe, quieten_libraries, say
 from hqrecog.core.errors import InputError
 
 COMMANDS = ("train", "recognize", "detect", "evaluate", "info", "scale", "fit")
@@ -23,20 +26,36 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"hqrecog.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _one_line(ctx):  # --help is printed here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
-        try:
+        with _one_line(ctx):
             super().invoke(ctx)
-            return
-        except KeyboardInterrupt:
-            status = INTERRUPTED
-        except BrokenPipeError:
-            status = PIPE_CLOSED
-        except (InputError, OSError, MemoryError) as error:
-            say(f"Error: {describe(error)}")
-            status = 1
-        # Whole results are already flushed. What is left could not be written, and Python would retry it at exit.
+
+
+@contextmanager
+def _one_line(ctx: click.Context) -> Iterator[None]:
+    try:
+        yield
+        return
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except BrokenPipeError:
+        status = PIPE_CLOSED
+    except (InputError, OSError, MemoryError) as error:
+        say(f"Error: {describe(error)}")
+        status = 1
+    except (ImportError, RuntimeError, SystemError) as error:  # a library or a thread that did not fit
+        if memory_cap() is None or isinstance(error, click.exceptions.Exit | click.Abort):
+            raise
+        say(f"Error: {describe(MemoryError())}")
+        status = 1
+    # Whole results are already flushed. What is left could not be written, and Python would retry it at exit.
+    if sys.stdout is not None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        ctx.exit(status)
+    ctx.exit(status)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -51,3 +70,5 @@ def main() -> None:
     """
     # Work is shared out between processes; BLAS threads on top of them would only compete.
     os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
+    quieten_libraries()
+    watch_memory()

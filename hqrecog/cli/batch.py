@@ -5,12 +5,14 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from hqrecog.api import committee_of, load
+from hqrecog.cli.output import quieten_libraries
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.errors import InputError
 from hqrecog.io.boxes import Entry
@@ -20,13 +22,18 @@ T = TypeVar("T")
 Work = Callable[[list[Entry]], list[T]]
 
 FIRST_CHUNK = 24  # inputs; chunks then double, so the first results come soon and a few photos need no workers
+BOXES_A_READ = 1000  # more boxes on one photo are worth sharing out
+WINDOWS_WORKERS = 61  # the most that a process can wait on there
 CHUNK_BYTES = 4 << 20  # of image files; large photos are shared out a few at a time
 
 _work: Work[Any]  # in a worker process
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that we may use, given the affinity and a container's quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
 def ready_model(path: Path) -> Model:
@@ -36,11 +43,11 @@ def ready_model(path: Path) -> Model:
     return model
 
 
-def entries_of(inputs: Iterable[str]) -> Iterator[Entry]:
+def entries_of(inputs: Iterable[str], null: bool) -> Iterator[Entry]:
     """The images that INPUT arguments mean. A folder without any is an error of its own."""
     for given in inputs:
         empty = True
-        for path in expand_inputs([given]):
+        for path in expand_inputs([given], null):
             empty = False
             yield Entry(path, None, None, "")
         if empty and os.path.isdir(given):  # noqa: PTH112 (Path raises on some names)
@@ -52,16 +59,40 @@ def _chunks(entries: Iterable[Entry], most: int) -> Iterator[list[Entry]]:
     chunk: list[Entry] = []
     size, weight = min(FIRST_CHUNK, most), 0
     for entry in entries:
+        if chunk and chunk[-1].path == entry.path:
+            full = len(chunk) >= BOXES_A_READ  # a photo's boxes stay together, so that it is decoded once
+        else:
+            full = len(chunk) >= size or weight >= CHUNK_BYTES
+        if full:
+            yield chunk
+            chunk, size, weight = [], min(2 * size, most), 0
         if not chunk or chunk[-1].path != entry.path:
             with suppress(OSError, ValueError):
                 weight += Path(entry.path).stat().st_size
         chunk.append(entry)
-        idle = waiting_for_input()
-        if idle or len(chunk) >= size or weight >= CHUNK_BYTES:
-            yield from [chunk, []] if idle else [chunk]
-            chunk, size, weight = [], min(2 * size, most), 0
+        if waiting_for_input():
+            yield from (chunk, [])
+            chunk, weight = [], 0
     if chunk:
         yield chunk
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A worker started now inherits this, so Ctrl-C cannot reach it while it loads."""
+    if os.name == "nt":
+        import ctypes
+
+        hold = partial(ctypes.windll.kernel32.SetConsoleCtrlHandler, None)  # type: ignore[attr-defined]
+    else:
+        hold = partial(
+            lambda on: signal.pthread_sigmask(signal.SIG_BLOCK if on else signal.SIG_UNBLOCK, {signal.SIGINT})
+        )
+    hold(True)
+    try:
+        yield
+    finally:
+        hold(False)
 
 
 def _start_worker(work: Work[Any]) -> None:
@@ -75,6 +106,7 @@ def _start_worker(work: Work[Any]) -> None:
 
     global _work
     _work = work
+    quieten_libraries()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
@@ -89,12 +121,14 @@ def _in_parallel(work: Work[T], chunks: Iterator[list[Entry]], jobs: int) -> Ite
 
     # Forked workers share the model and the loaded libraries; elsewhere forking is not safe.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    jobs = min(jobs, WINDOWS_WORKERS) if sys.platform == "win32" else jobs
     pool = ProcessPoolExecutor(jobs, context, _start_worker, (work,))
     waiting: deque[Future[list[T]]] = deque()
     try:
         for chunk in chunks:
             if chunk:
-                waiting.append(pool.submit(_in_worker, chunk))
+                with _ctrl_c_held():
+                    waiting.append(pool.submit(_in_worker, chunk))
             while waiting and (not chunk or len(waiting) > 2 * jobs or waiting[0].done()):
                 yield from waiting.popleft().result()
         while waiting:
@@ -111,9 +145,12 @@ def run_batch(
     work: Work[T], entries: Iterable[Entry], jobs: int | None, most: int, streaming: bool, alone: Work[T] | None = None
 ) -> Iterator[T]:
     """`work`'s results for chunks of up to `most` entries. `alone` takes its place when no workers are started."""
-    chunks, jobs = _chunks(entries, most), jobs or cores()
-    ahead = [] if streaming else list(islice(chunks, jobs))
-    jobs = jobs if streaming else len(ahead)
+    chunks = _chunks(entries, most)
+    ahead = [] if streaming else list(islice(chunks, 2))
+    jobs = jobs or (cores() if streaming or len(ahead) > 1 else 1)
+    if not streaming:
+        ahead += islice(chunks, max(jobs - 2, 0))
+        jobs = min(jobs, len(ahead))
     if jobs > 1:
         yield from _in_parallel(work, chain(ahead, chunks), jobs)
     else:

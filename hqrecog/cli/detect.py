@@ -27,6 +27,7 @@ COLUMNS = (
 @click.command("detect")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @options.model_option
+@options.null_option
 @options.format_option("csv", "jsonl")
 @click.option("--draw", type=options.ANY_PATH, metavar="DIR", help="Write each scene there, with labelled boxes.")
 @options.crops_option
@@ -35,6 +36,7 @@ COLUMNS = (
 def command(
     inputs: tuple[str, ...],
     model_file: Path,
+    null: bool,
     style: str,
     draw: Path | None,
     crops: Path | None,
@@ -55,7 +57,7 @@ def command(
 
     model = ready_model(model_file)
     work = partial(_scenes, model, strictness, draw, crops)
-    entries = entries_of(inputs)
+    entries = entries_of(inputs, null)
     if style == "csv":
         emit(csv_line(["path", "label", "x1", "y1", "x2", "y2", *COLUMNS]))
     scenes = run_batch(partial(work, 1), entries, jobs, 1, "-" in inputs, partial(work, jobs or cores()))

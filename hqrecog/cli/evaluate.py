@@ -43,12 +43,13 @@ def command(
     from hqrecog.core.recognize.pipeline import BATCH
     from hqrecog.io import pictures
     from hqrecog.io.folders import labelled_entries
+    from hqrecog.io.images import LastImage
 
     if sheet:
         pictures.check_sheet(sheet)
     model = ready_model(model_file)
     stages = stages or model.stages
-    tally, work = Tally(model.labels, stages), partial(answers, model, stages, strictness)
+    tally, work = Tally(model.labels, stages), partial(answers, model, stages, strictness, LastImage())
     mistakes: list[tuple[str, str, Any]] = []
     with Report() as report:
         for entry, result in run_batch(work, labelled_entries(photos, say), jobs, BATCH, streaming=False):

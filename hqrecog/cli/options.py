@@ -54,6 +54,9 @@ strictness_option = click.option(
     callback=checked(check_strictness),
     help="From 0 (always answer) to 1 (only when sure).",
 )
+null_option = click.option(
+    "-0", "--null", is_flag=True, help="Paths on standard input end in NUL, as from find -print0."
+)
 jobs_option = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Processes.  [default: one a core]")
 sheet_option = click.option(
     "--sheet", type=ANY_PATH, callback=checked(_png_name), metavar="FILE.png", help="Draw a sheet of pictures."

@@ -1,23 +1,42 @@
 """The output formats, messages and progress. Users' text stays text in all of them."""
 
 import csv
+import errno
 import io
 import json
 import sys
+import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
-from hqrecog.io.text import guard_formula, printable
+from hqrecog.core.errors import InputError
+from hqrecog.io.text import printable, to_cell
 
 
 def emit(text: str) -> None:
     """Write whole lines to standard output in one piece, so that parallel callers do not interleave them."""
-    sys.stdout.buffer.write(f"{text}\n".encode(errors="surrogateescape"))
-    sys.stdout.buffer.flush()
+    if sys.stdout is None:
+        raise InputError("standard output: is closed")
+    try:
+        sys.stdout.buffer.write(f"{text}\n".encode(errors="surrogateescape"))
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # as Windows reports a closed pipe
+            raise BrokenPipeError from error
+        raise
 
 
 def say(message: str) -> None:
-    """Write one line to standard error."""
-    sys.stderr.write(f"{printable(message)}\n")
+    """Write one line to standard error. Where that is not possible, the results still matter."""
+    if sys.stderr is not None:
+        with suppress(OSError):
+            sys.stderr.write(f"{printable(message)}\n")
+
+
+def quieten_libraries() -> None:
+    """Damaged metadata, or a name that a font cannot spell, is no news. The Python API leaves that to its host."""
+    warnings.filterwarnings("ignore", module="PIL")
+    warnings.filterwarnings("ignore", "Glyph .* missing")
 
 
 def describe(error: BaseException) -> str:
@@ -34,8 +53,9 @@ def json_line(record: object) -> str:
 
 def csv_line(cells: Iterable[object]) -> str:
     """One CSV row. None is an empty cell, and text cannot become a spreadsheet formula."""
-    line = io.StringIO()
-    csv.writer(line).writerow(guard_formula(cell) if isinstance(cell, str) else cell for cell in cells)
+    line, row = io.StringIO(), [to_cell(cell) if isinstance(cell, str) else cell for cell in cells]
+    fragile = any(isinstance(cell, str) and cell.startswith((" ", "#", "`")) for cell in row)  # for a reader to drop
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC if fragile else csv.QUOTE_MINIMAL).writerow(row)
     return line.getvalue().removesuffix("\r\n")
 
 
@@ -58,7 +78,7 @@ class Report:
     def __init__(self) -> None:
         self.failures = 0
         self.bar = None
-        if sys.stderr.isatty():
+        if sys.stderr and sys.stderr.isatty():
             from tqdm import tqdm
 
             tqdm.monitor_interval = 0  # its thread would be running when workers are forked
@@ -70,7 +90,7 @@ class Report:
         if error is not None:
             self.note(f"Error: {error}")
         for line in lines:
-            if self.bar is not None and sys.stdout.isatty():
+            if self.bar is not None and sys.stdout and sys.stdout.isatty():
                 self.bar.clear()
             emit(line)
         self.advance(1)

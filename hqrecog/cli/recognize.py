@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import lru_cache, partial
-from itertools import chain
+from functools import partial
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,6 +18,7 @@ from hqrecog.io.text import printable
 if TYPE_CHECKING:
     from hqrecog import Model, Recognition
     from hqrecog.io.boxes import Entry
+    from hqrecog.io.images import LastImage
 
 FIELDS = ("label", "best", "view", "runner_up", "contrast", "d1", "outlier_fraction", "reason")
 LATER = ("confidence", "damaged")  # CSV has these last, so that the columns of a release keep their places
@@ -37,6 +38,7 @@ class Answer(NamedTuple):
 @click.command("recognize")
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @options.model_option
+@options.null_option
 @click.option("--boxes", type=options.ANY_PATH, metavar="TABLE", help="A CSV of path and x1,y1,x2,y2.")
 @options.stages_option
 @options.format_option("csv", "jsonl")
@@ -49,6 +51,7 @@ class Answer(NamedTuple):
 def command(
     inputs: tuple[str, ...],
     model_file: Path,
+    null: bool,
     boxes: Path | None,
     stages: tuple[str, ...] | None,
     style: str,
@@ -79,6 +82,7 @@ def command(
     from hqrecog.core.recognize.pipeline import BATCH
     from hqrecog.io.boxes import read_boxes, with_boxes
     from hqrecog.io.files import write_atomically
+    from hqrecog.io.images import LastImage
 
     if sheet:
         from hqrecog.io import pictures
@@ -86,21 +90,31 @@ def command(
         pictures.check_sheet(sheet)
     model = ready_model(model_file)
     stages = stages or model.stages
-    entries = entries_of(inputs)
+    entries, others = entries_of(inputs, null), []
     if boxes:
-        entries = with_boxes(entries, read_boxes(boxes, say), say) if inputs else read_boxes(boxes, say)
+        table = read_boxes(boxes, say)
+        entries, others = with_boxes(entries, table, say) if inputs else iter(table), list(table.others)
     work = partial(
-        _answers, model, stages, strictness, None if no_masks else masks or Path("masks"), crops, bool(sheet)
+        _answers,
+        model,
+        stages,
+        strictness,
+        None if no_masks else masks or Path("masks"),
+        crops,
+        bool(sheet),
+        LastImage(),
     )
     if style == "csv":
         staged = [f"{stage}_{field}" for stage in stages for field in CSV_STAGE_FIELDS]
-        emit(csv_line(["path", "x1", "y1", "x2", "y2", *FIELDS, "error", *staged, *LATER]))
+        emit(csv_line(_header(["path", "x1", "y1", "x2", "y2", *FIELDS, "error", *staged, *LATER], others)))
     shown: list[tuple[str, Recognition]] = []
     hinted = False
     with Report() as report:
         for answer in run_batch(work, entries, jobs, BATCH, streaming="-" in inputs):
             for path, content in answer.files:
                 write_atomically(path, content)
+            if boxes:
+                answer.record["extra"] = dict(zip_longest(others, answer.entry.extra))
             report.done(_lines(answer.record, style, len(stages)), answer.record["error"])
             if answer.scene and not hinted:
                 report.note(f"{answer.entry.path}: if this is a whole scene, `hqrecog detect` finds the objects in it")
@@ -113,6 +127,15 @@ def command(
             pictures.recognition_sheet(sheet, shown)
 
 
+def _header(names: list[str], others: list[str]) -> list[str]:
+    """A table's other columns follow ours. One that has a name of ours must not be taken for it."""
+    for name in others:
+        while name.casefold() in map(str.casefold, names):
+            name = f"table_{name}"
+        names.append(name)
+    return names
+
+
 def _answers(
     model: Model,
     stages: tuple[str, ...],
@@ -120,14 +143,15 @@ def _answers(
     folder: Path | None,
     crops: Path | None,
     keep: bool,
+    read: LastImage,
     entries: list[Entry],
 ) -> list[Answer]:
     from hqrecog.api import answers
-    from hqrecog.io.images import crop, encode_png, read_image
+    from hqrecog.io.images import crop, encode_png
     from hqrecog.io.paths import crop_path, mirrored
 
-    found, read = [], lru_cache(1)(read_image)
-    for entry, result in answers(model, stages, strictness, entries):
+    found = []
+    for entry, result in answers(model, stages, strictness, read, entries):
         record: dict[str, Any] = {"path": entry.path, "box": entry.box}
         if isinstance(result, str):
             found.append(Answer(entry, record | dict.fromkeys(FIELDS + LATER) | {"error": result, "stages": []}, []))
@@ -155,7 +179,8 @@ def _lines(record: dict[str, Any], style: str, stage_count: int) -> list[str]:
     if style == "csv":
         staged = [stage.get(field) for stage in stages or [{}] * stage_count for field in CSV_STAGE_FIELDS]
         cells = [record[field] for field in (*FIELDS, "error")]
-        return [csv_line(chain([record["path"]], record["box"] or [None] * 4, cells, staged, map(record.get, LATER)))]
+        later = chain(map(record.get, LATER), record.get("extra", {}).values())
+        return [csv_line(chain([record["path"]], record["box"] or [None] * 4, cells, staged, later))]
     if record["error"]:
         return []
     rows: list[list[object]] = [["stage", "label", "C", "d1", "sigma", "iterations"]]

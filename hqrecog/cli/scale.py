@@ -8,7 +8,7 @@ from hqrecog.cli.options import alpha_option, file_argument, format_option, plot
 from hqrecog.cli.output import columns, emit, json_line, say
 from hqrecog.core.errors import about
 
-FIELDS = ("sigma", "sigma_y", "sigma_z", "alpha", "inlier_fraction", "count")
+FIELDS = ("sigma", "sigma_y", "sigma_z", "alpha", "inlier_fraction", "count", "centre")
 
 
 @click.command("scale")
@@ -26,8 +26,9 @@ def command(
 ) -> None:
     """Estimate the inliers' scale among residuals that are mostly outliers.
 
-    FILE is a table of residuals, centred on 0, or - for standard input. sigma is the best estimate of the inliers'
-    standard deviation; sigma_y and sigma_z are the plain mean-shift estimates.
+    FILE is a table of residuals, or - for standard input. sigma is the best estimate of the inliers' standard
+    deviation about the centre, which is 0 if they have a peak there; sigma_y and sigma_z are the
+    plain mean-shift estimates.
 
     \b
     Example:
@@ -42,7 +43,9 @@ def command(
     table = read_residuals(file, column, say)
     with about(table.source):
         found = scale(table.values, alpha=alpha, group_size=group_size, seed=seed)
+    if found.peaked:
+        say("Note: the values are more sharply peaked than Gaussian noise; --alpha 1 fits them better")
     record = {field: getattr(found, field) for field in FIELDS}
     emit(json_line(record) if style == "json" else columns(list(record.items())))
     if plot:
-        plot_scale(plot, table.values[:, 0], found)
+        plot_scale(plot, table.values[:, 0] - found.centre, found)

@@ -1,4 +1,4 @@
-"""The limits on training and on models. This module imports no numpy, so the command line can check them at once."""
+"""The limits on training, models and fits. This module imports no numpy, so the command line can check them at once."""
 
 from hqrecog.core.errors import InputError
 
@@ -8,6 +8,7 @@ MAX_IMAGES = 50_000
 MAX_LABELS = 5_000
 MAX_COMPONENTS = 256  # of one family
 MAX_MODEL_BYTES = 2**31
+MAX_TERMS, MAX_DEGREE = 100, 10  # of a fit; a clean subset is already rare at 20 terms
 MASK_NAMES = ("auto", "triangle", "disc", "none")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from hqrecog.core.learn.sorting import Source
 from hqrecog.core.limits import MASK_NAMES
 from hqrecog.io.boxes import Entry, read_boxes
 from hqrecog.io.formats import EXTENSIONS, extension
-from hqrecog.io.images import read_image
+from hqrecog.io.images import LastImage, read_image
 from hqrecog.io.paths import UNKNOWN, Passed, find_images, ignore, label_of_folder
 from hqrecog.io.tables import Note
 
@@ -33,7 +33,7 @@ def labelled_images(folder: Path, flat: bool = False, passed: Passed = ignore) -
 
 def training_sources(given: Path, flat: bool, note: Note, passed: Passed) -> Iterator[Source]:
     """The images of a folder or of a table, or one image."""
-    read = lru_cache(1)(read_image)  # one scene often has many boxes
+    read = LastImage()
 
     def fail(cause: str) -> Pixels:
         raise InputError(cause)

@@ -6,14 +6,10 @@ for RGB and 4 for RGBA. Alpha is there only if some pixel is not opaque, and ful
 
 import io
 import os
-import sys
-import threading
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from importlib import import_module
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,28 +18,24 @@ from PIL import Image
 from hqrecog.core.arrays import Box, Pixels
 from hqrecog.core.errors import InputError
 from hqrecog.core.imaging.resample import part
-from hqrecog.io.depth import deep_colour, deep_grey, raw_mode, to_unsigned
-from hqrecog.io.formats import plugin_for
+from hqrecog.io.decoders import decode, format_of, orientation
+from hqrecog.io.depth import to_unsigned
+from hqrecog.io.formats import check_size
 
-MAX_PIXELS = 250_000_000  # admits 200-megapixel cameras; reading takes about 7 bytes a pixel
 STRIP_PIXELS = 1 << 18  # copied out of Pillow at a time: more takes memory, fewer takes more calls
 PNG_EFFORT = 1  # zlib level: higher ones take several times as long for files about a tenth smaller
 CROP = np.array([-0.12, -0.12, 1.12, 1.12])  # of a box, what is saved with it
-
-_ORIENTATION = 0x0112  # the EXIF tag
-_KEY_SCALE = {"L;2": 85, "L;4": 17}  # Pillow stretches these samples to 8 bits, but not their transparent value
-_TIFF_LOCK = threading.Lock()
 
 
 def read_image(path: str | Path) -> Pixels:
     """The pixels of an image file (of its first frame). Any failure is an InputError that names the file."""
     try:
         with Path(path).open("rb") as file:
-            plugin = plugin_for(head := file.peek(1024)[:1024], os.fspath(path))
-            source = file if file.seekable() else io.BytesIO(file.read())
-            with _decoding(plugin.upper()), closing(_opened(source, plugin, head)) as image:
-                samples, orientation = _samples(image), _orientation(image)
-        return _upright(_tidy_alpha(samples), orientation)
+            kind = format_of(head := file.peek(1024)[:1024], os.fspath(path))
+            with _decoding(kind):
+                stored, turn = decode(file if file.seekable() else io.BytesIO(file.read()), kind, head)
+                stored = _samples(stored) if isinstance(stored, Image.Image) else stored
+        return _upright(_tidy_alpha(stored), turn)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except MemoryError as error:
@@ -52,32 +44,17 @@ def read_image(path: str | Path) -> Pixels:
         raise InputError(f"{path}: {error}") from error
 
 
-def _opened(file: IO[bytes], plugin: str, head: bytes) -> Image.Image:
-    if plugin == "Svg":
-        from hqrecog.io.svg import render_svg
-
-        return render_svg(file, packed=head.startswith(b"\x1f\x8b"))
-    if plugin == "Heic":
-        try:
-            from pillow_heif import HeifImageFile
-        except ImportError:
-            raise InputError('HEIC needs pillow-heif: run pip install ".[heic]" in the hqrecog clone') from None
-        return HeifImageFile(file)  # type: ignore[no-untyped-call]
-    import_module(f"PIL.{plugin}ImagePlugin")
-    return Image.OPEN[plugin.upper()][0](file, "")
-
-
 def as_pixels(image: Image.Image | NDArray[Any]) -> Pixels:
     """The pixels of a Pillow image, or of an (H, W) or (H, W, 1 to 4) array, which is never changed."""
     if isinstance(image, Image.Image):
         with _decoding(image.format or "Pillow"):
-            return _upright(_tidy_alpha(_samples(image)), _orientation(image))
+            return _upright(_tidy_alpha(_samples(image)), orientation(image))
     if not isinstance(image, np.ndarray):
         raise InputError(f"an image must be a numpy array or a Pillow image, not {type(image).__name__}")
     values = np.asarray(image[..., None] if image.ndim == 2 else image)
     if values.ndim != 3 or not 1 <= values.shape[2] <= 4:
         raise InputError(f"an image must have the shape (height, width) or (height, width, 1 to 4), not {image.shape}")
-    _check_size(values.shape[1], values.shape[0])
+    check_size(values.shape[1], values.shape[0])
     return np.ascontiguousarray(_tidy_alpha(to_unsigned(values)))
 
 
@@ -99,61 +76,24 @@ def crop(pixels: Pixels, box: Box | None) -> bytes:
     return encode_png(pixels)
 
 
-def _check_size(width: int, height: int) -> None:
-    if width * height == 0:
-        raise InputError("the image has no pixels")
-    if width * height > MAX_PIXELS:
-        raise InputError(f"{width}×{height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels")
-
-
 @contextmanager
 def _decoding(kind: str) -> Iterator[None]:
-    """Keeps Pillow quiet, and turns the many exceptions of its decoders into one."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")
-        try:
-            if kind == "TIFF":
-                with _quiet_tiff():
-                    yield
-            else:
-                yield
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:
-            cause = " ".join(str(error).split()) or type(error).__name__
-            raise InputError(f"damaged or unsupported {kind} image ({cause})") from error
-
-
-@contextmanager
-def _quiet_tiff() -> Iterator[None]:
-    """libtiff writes straight to descriptor 2, and Pillow applies its own, lower pixel limit to TIFFs."""
-    with _TIFF_LOCK, Path(os.devnull).open("wb") as nowhere:
-        stderr, limit = os.dup(2), Image.MAX_IMAGE_PIXELS
-        try:
-            if sys.__stderr__:  # otherwise descriptor 2 was closed at the start, and may now be the image
-                os.dup2(nowhere.fileno(), 2)
-            Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
-            os.dup2(stderr, 2)
-            os.close(stderr)
+    """Turns the many exceptions of the decoders into one."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"damaged or unsupported {kind} image ({cause})") from error
 
 
 def _samples(image: Image.Image) -> Pixels:
     """The image as stored, (H, W, C), with its transparent value, if it has one, turned into alpha."""
-    _check_size(*image.size)
-    key_scale = _KEY_SCALE.get(raw_mode(image), 1)
-    samples = deep_colour(image, _copy_out)
-    if samples is None:
-        samples = _copy_out(image)
-        if image.mode[0] in "IF":
-            samples = deep_grey(image, samples)
-    key = image.info.get("transparency")
+    check_size(*image.size)
+    samples, key = to_unsigned(_copy_out(image)), image.info.get("transparency")
     if key is None or image.mode == "P" or samples.shape[2] % 2 == 0:
         return samples
-    if key_scale > 1:
-        key = key * key_scale if key * key_scale <= 255 else key
     return np.dstack([samples, (samples != key).any(axis=2) * samples.dtype.type(np.iinfo(samples.dtype).max)])
 
 
@@ -193,20 +133,30 @@ def _tidy_alpha(samples: Pixels) -> Pixels:
     return samples[..., :-1] if alpha.min() == np.iinfo(samples.dtype).max else samples * (alpha > 0)
 
 
-def _orientation(image: Image.Image) -> object:
-    """The EXIF orientation that is still to be applied. Pillow turns TIFFs itself."""
-    with suppress(Exception):  # a viewer shows a photo with damaged metadata too
-        if image.format != "TIFF":
-            return Image.Image.getexif(image).get(_ORIENTATION)
-    return None
-
-
-def _upright(samples: Pixels, orientation: object) -> Pixels:
+def _upright(samples: Pixels, turn: object) -> Pixels:
     samples = np.ascontiguousarray(samples)
-    if orientation not in range(2, 9):
+    if turn not in range(2, 9):
         return samples
     whole = samples.view(f"V{samples[0, 0].nbytes}")[..., 0]  # moving whole pixels is several times as fast
-    whole = whole.T if orientation in (5, 6, 7, 8) else whole
-    whole = whole[::-1] if orientation in (3, 4, 7, 8) else whole
-    whole = whole[:, ::-1] if orientation in (2, 3, 6, 7) else whole
+    whole = whole.T if turn in (5, 6, 7, 8) else whole
+    whole = whole[::-1] if turn in (3, 4, 7, 8) else whole
+    whole = whole[:, ::-1] if turn in (2, 3, 6, 7) else whole
     return whole.copy().view(samples.dtype).reshape(*whole.shape, -1)
+
+
+class LastImage:
+    """`read_image`, which decodes a file once for all its boxes, and again when it has changed."""
+
+    def __init__(self) -> None:
+        self.version: object = None
+        self.pixels: Pixels | None = None
+
+    def __call__(self, path: str) -> Pixels:
+        version = None
+        with suppress(OSError, ValueError):
+            status = Path(path).stat()
+            version = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+        if self.pixels is None or (path, version) != self.version:
+            self.pixels = None  # frees it before the next is read
+            self.version, self.pixels = (path, version), read_image(path)
+        return self.pixels

@@ -4,16 +4,19 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hqrecog.core.errors import InputError
+from hqrecog.io.formats import EXTENSIONS, extension
 from hqrecog.io.numbers import is_missing, marks
 
 ONE_COLUMN = "\x1f"  # a separator that never occurs
 SEPARATORS = ("\t", ";", ",", " ")  # on a tie the first wins: a comma or a space is likelier to be part of a cell
-COMMENT = re.compile(r"\s*(#+(\s|$)|```|sep=.?$)")
+HEADER_LINES = 6  # that one row may run over, where the layout is judged
+COMMENT = re.compile(r" *(#+( |[,;\t]*\r?$)|```\w*\s*$|sep=.?\r?$)")
 _UNIT = re.compile(r"\W*|\(.*\)|\[.*\]|[kcmµn]?(m|s|g|l|V|A|W|N|Pa|Hz)|px|pixels?|deg|rad|min|h|°\w|K|units?")
 _FILE = re.compile(r".+\.[A-Za-z]\w{1,3}")
+_OPENS, _CLOSES = re.compile(r'(?:^|[,;\t])"[^"]*$'), re.compile(r'[^"]*"([,;\t]|$)')
 _WHOLE_PAIR = re.compile(r"[+-]?\d+,\d+")
 
 Rows = list[tuple[int, list[str]]]  # each row's cells, after the number of lines before it
@@ -30,12 +33,26 @@ class Layout:
 def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     """The cells of each row."""
     if separator == " ":
-        lines = (line.replace("\t", " ").strip(" \n") for line in lines)
+        lines = (line.replace("\t", " ").strip(" \r\n") for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def numeric_layout(lines: list[str]) -> Layout:
-    """The layout of a table of numbers."""
+def layout_of(lines: list[str], keys: tuple[str, ...]) -> Layout:
+    """The layout of a table of files, which are in a column of one of the `keys`; or with no keys, of numbers."""
+    lines = [*lines, "\n"]
+    for first, line in enumerate(lines):  # a heading may be wrapped; its later lines become ""
+        last = first
+        while _OPENS.search(line) and not COMMENT.match(line):
+            ahead = (n for n in range(last + 1, min(first + HEADER_LINES, len(lines))) if '"' in lines[n])
+            if (end := next(ahead, None)) is None or not _CLOSES.match(lines[end]):
+                break
+            line = " ".join(part.rstrip("\n") for part in [line, *lines[last + 1 : end + 1]])
+            lines[first : end + 1], last = [line] + [""] * (end - first), end
+    layout = _keyed_layout(lines, keys) if keys else _numeric_layout(lines)
+    return replace(layout, start=next(number for number in range(layout.start, len(lines)) if lines[number]))
+
+
+def _numeric_layout(lines: list[str]) -> Layout:
     separator = _separator(lines)
     rows = _rows(lines, separator)
     body = [cells for _, cells in rows[len(rows) // 2 :]]
@@ -63,14 +80,14 @@ def numeric_layout(lines: list[str]) -> Layout:
     return Layout(separator, _commented_names(lines[:start], separator, width), start, first * (header is not None))
 
 
-def keyed_layout(lines: list[str], key: str) -> Layout:
-    """The layout of a table of files, whose header has the column `key`. With no header, a file comes first."""
+def _keyed_layout(lines: list[str], keys: tuple[str, ...]) -> Layout:
+    """With no header, a file comes first."""
     tables = [(separator, _rows(lines, separator)) for separator in SEPARATORS]
     headers = [
         (sum(map(bool, cells)), separator, rows, number)
         for separator, rows in tables
         for number, (_, cells) in enumerate(rows)
-        if key in (cell.casefold() for cell in cells) and not any(_FILE.fullmatch(cell) for cell in cells)
+        if any(cell.casefold() in keys for cell in cells) and not any(extension(cell) in EXTENSIONS for cell in cells)
     ]
     # A title or a heading such as "path,file size" splits at spaces too, so they are the last resort.
     if headers := [header for header in headers if header[1] != " "] or headers:
@@ -80,7 +97,7 @@ def keyed_layout(lines: list[str], key: str) -> Layout:
     rows = _rows(lines, separator)
     if _FILE.fullmatch(rows[0][1][0]):
         return Layout(separator, [""] * max(len(cells) for _, cells in rows), rows[0][0])
-    raise InputError(f"has no column called {key}; its first row is: {', '.join(rows[0][1])[:200]}")
+    raise InputError(f"has no column called {' or '.join(keys)}; its first row is: {', '.join(rows[0][1])[:200]}")
 
 
 def _rows(lines: list[str], separator: str) -> Rows:
@@ -108,7 +125,8 @@ def _separator(lines: list[str]) -> str:
         return count, separator != "," or not all(map(marks, texts[-1].split()))  # 1,5 2,5 has two cells
 
     best = max(SEPARATORS, key=merit)
-    if best == "," and not any("." in text for text in texts[-20:]) and any(re.search(r"(^|,)-0,\d", t) for t in texts):
+    bare = best == "," and marks(texts[0].split(",")[0])  # under a header, the number of cells shows the fault
+    if bare and not any("." in text for text in texts[-20:]) and any(re.search(r"(^|,)-0,\d", t) for t in texts):
         raise InputError("has commas both in and between its numbers (as in -0,5); save it with semicolons")
     return best if merit(best)[0] else ONE_COLUMN
 
@@ -121,7 +139,9 @@ def _has_comma_numbers(texts: list[str]) -> bool:
     others = [text for text in texts if not marks(text) and any(map(marks, text.split(",")))]
     if not pairs or 10 * len(others) > len(numbers):
         return False
-    if any(re.match(r"-0,", text) for text in pairs):
+    if any(re.match(r"-0,", text) for text in pairs) and not (
+        first and re.fullmatch(r"[^,]+,\S[^,]*", texts[first - 1])
+    ):
         return True
     if first:
         return len(next(split([texts[first - 1].rstrip(",")], ","))) == 1
@@ -149,7 +169,8 @@ def _is_units(cells: list[str]) -> bool:
 
 
 def _below_header(separator: str, rows: Rows, header: int, names: list[str]) -> Layout:
-    has_units = header + 1 < len(rows) and _is_units(rows[header + 1][1]) and not any(map(marks, rows[header + 1][1]))
+    below = rows[header + 1][1] if header + 1 < len(rows) else []
+    has_units = len(below) >= min(len(names), 2) and _is_units(below) and not any(map(marks, below))
     return Layout(separator, names, rows[header + has_units][0] + 1, header + has_units)
 
 

@@ -1,5 +1,6 @@
 """Finds the images that users mean, and names the files written for them."""
 
+import codecs
 import hashlib
 import io
 import os
@@ -51,10 +52,10 @@ def find_images(folder: Path, passed: Passed = ignore, unwanted: str = "") -> It
     return map(Path, _walk(os.fspath(folder), frozenset(), passed, unwanted))
 
 
-def expand_inputs(inputs: Iterable[str]) -> Iterator[str]:
-    """The images meant by files, folders and `-` (one path a line on standard input), spelt as they were given."""
+def expand_inputs(inputs: Iterable[str], null: bool = False) -> Iterator[str]:
+    """The images meant by files, folders and `-` (paths on standard input, a line each or ended by NUL)."""
     for given in inputs:
-        for path in _standard_input() if given == "-" else [given]:
+        for path in _standard_input(null) if given == "-" else [given]:
             if os.path.isdir(path):  # noqa: PTH112 (Path raises on some names, and takes "" for ".")
                 yield from _walk(path, frozenset())
             elif not is_mask(path):
@@ -107,16 +108,20 @@ def waiting_for_input() -> bool:
     return _unread == [] and os.name == "posix" and not select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]
 
 
-def _standard_input() -> Iterator[str]:
+def _standard_input(null: bool) -> Iterator[str]:
     """Takes all that Python has buffered at once, or `waiting_for_input` could not tell what has already come."""
     global _unread
-    rest, more = b"", sys.stdin is not None
+    rest, more, end, first = b"", sys.stdin is not None, b"\0" if null else b"\n", True
     while more:
         more = bool(block := cast(io.BufferedIOBase, sys.stdin.buffer).read1(MAX_LINE_BYTES))
-        *lines, rest = (rest + (block or b"\n")).split(b"\n")
+        *lines, rest = (rest + (block or end)).split(end)
+        if first and lines:
+            lines[0], first = lines[0].removeprefix(codecs.BOM_UTF8), False
+        if not null and b"\0" in block:
+            raise InputError("standard input: holds NUL bytes; use -0 if they end the paths, or else write it as UTF-8")
         if len(rest) > MAX_LINE_BYTES:
             raise InputError("standard input: must hold one path a line, and has a line that is too long for that")
-        paths = (os.fsdecode(line.rstrip(b"\r")) for line in reversed(lines) if line.strip())
+        paths = (os.fsdecode(line if null else line.rstrip(b"\r")) for line in reversed(lines) if line.strip())
         _unread = [path for path in paths if not is_mask(path)]
         while _unread:
             yield _unread.pop()

@@ -1,7 +1,6 @@
 """The plots of `scale` and `fit`. matplotlib is optional, and is imported only to draw."""
 
 import io
-import warnings
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 
 FORMATS = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 MOST_POINTS = 20_000  # more only makes a blot, slowly
+CURVE_POINTS = 500
 REACH, BARS = 8, 64  # the histogram of residuals spans ±REACH σ
 DATA, MODEL, OUTLIER = "#2b6cb0", "#c53030", "#a0a0a0"
 
@@ -60,19 +60,20 @@ def plot_scale(path: Path, residuals: Floats, found: Scale) -> None:
         points = np.linspace(-reach, reach, 401)
         law = found.inlier_fraction * Law(found.alpha).density(np.abs(points) / found.sigma) / (2 * found.sigma)
         last.plot(points, law, color=MODEL)
-    last.set(title=f"Inliers ({found.inlier_fraction:.0%}): sigma = {found.sigma:.3g}", xlabel="residual")
+    across = f"value − {found.centre:.6g}" if found.centre else "residual"
+    last.set(title=f"Inliers ({found.inlier_fraction:.0%}): sigma = {found.sigma:.3g}", xlabel=across)
     save(figure, path)
 
 
-def plot_fit(path: Path, x: Floats, y: Floats, names: list[str], found: Fit) -> None:
-    """Data, line and inlier band; `names` has y's first. With several predictors, y is drawn against its fit."""
+def plot_fit(path: Path, x: Floats | None, y: Floats, names: list[str], found: Fit) -> None:
+    """Data, line and inlier band; `names` has y's first. Without one `x`, y is drawn against its fit."""
     figure = new_figure(7, 5)
-    axes, fitted, band = figure.subplots(), y - found.residuals, INLIER_BAND * found.sigma
-    across, label = (x[:, 0], names[1]) if x.shape[1] == 1 else (fitted, f"fitted {names[0]}")
+    axes, fitted, band = figure.subplots(), found.fitted, INLIER_BAND * found.sigma
+    across, label = (fitted, f"fitted {names[0]}") if x is None else (x, names[1])
     shown = np.arange(len(y)) % (len(y) // MOST_POINTS + 1) == 0
     for rows, colour, name in ((~found.inliers, OUTLIER, "outliers"), (found.inliers, DATA, "inliers")):
         axes.plot(across[rows & shown], y[rows & shown], ".", ms=4, color=colour, label=f"{rows.sum():,} {name}")
-    ends = [across.argmin(), across.argmax()]
+    ends = across.argsort()[np.linspace(0, len(y) - 1, CURVE_POINTS).astype(int)]
     axes.plot(across[ends], fitted[ends], color=MODEL, lw=1, label=f"fit, sigma = {found.sigma:.3g}")
     axes.fill_between(
         across[ends], fitted[ends] - band, fitted[ends] + band, color=MODEL, alpha=0.15, label="±2.5 sigma"
@@ -93,6 +94,5 @@ def new_figure(width: float, height: float) -> "Figure":
 def save(figure: "Figure", path: Path) -> None:
     """Write the figure in the format that the name gives."""
     content = io.BytesIO()
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a column name that the font cannot spell
-        figure.savefig(content, format=path.suffix[1:].lower(), dpi=100)
+    figure.savefig(content, format=path.suffix[1:].lower(), dpi=100)
     write_atomically(path, content.getvalue())

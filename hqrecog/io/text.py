@@ -3,16 +3,19 @@
 import re
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
 
-def guard_formula(cell: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run. `unguard_formula` undoes this exactly."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+def to_cell(text: str) -> str:
+    """What a spreadsheet would run gets an apostrophe, and a file name's bytes that are not UTF-8 are spelt out."""
+    text = text.encode(errors="backslashreplace").decode()
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
-def unguard_formula(cell: str) -> str:
-    """The text that `guard_formula` was given."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+def from_cell(cell: str) -> str:
+    """The text that `to_cell` was given."""
+    text = cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return _BYTE.sub(lambda byte: chr(int(byte[1], 16)), text)
 
 
 def printable(text: str) -> str:

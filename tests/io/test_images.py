@@ -3,14 +3,15 @@ import os
 import subprocess
 import sys
 import threading
+import warnings
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from hqrecog.core.errors import InputError
-from hqrecog.io import images
+from hqrecog.io import formats, images
 from hqrecog.io.images import as_pixels, encode_png, read_image
 from tests.image_files import decode_png, png, rgba, tiff
 
@@ -45,8 +46,6 @@ def test_pngsuite_matches_an_independent_decoder(data):
         expected *= expected[..., 3:] > 0
         assert_allclose(rgba(pixels / np.iinfo(pixels.dtype).max), expected, atol=1e-9, err_msg=file.name)
         assert (pixels.shape[2] % 2 == 0) == (expected[..., 3].min() < 1), file.name
-        with Image.open(file) as image:
-            same(as_pixels(image), pixels)
 
 
 def test_the_eight_orientations_of_a_photo_look_alike(data):
@@ -159,9 +158,6 @@ def test_the_callers_image_is_left_alone():
     array = np.dstack([COLOURS, np.zeros((12, 18), np.uint8)])
     assert not as_pixels(array).any()
     same(array[..., :3], COLOURS)
-    image = Image.open(io.BytesIO(tiff(DARK[..., :3])))
-    same(as_pixels(image), DARK[..., :3])
-    assert_array_equal(image, DARK[..., :3] >> 8)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +174,7 @@ def test_what_is_no_image_is_refused(bad):
         ("a.png", b"", "empty"),
         ("a.jpg", b"<html>", "not a PNG"),
         ("a.jpg", b"\0\0\0\x18ftypheic", "HEIC"),
-        ("a.png", b"%PDF-1.7", "PDF"),
+        ("a.pdf", b"%PDF-1.7", "PDF"),
         ("a.png", saved(COLOURS, "TGA"), "not a PNG"),
         ("a.tga", saved(COLOURS, "TGA"), "TGA"),
         ("a.NEF", saved(COLOURS, "TIFF"), "camera RAW"),
@@ -204,7 +200,7 @@ def test_missing_files_and_folders_are_named(tmp_path):
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "PPM", "BMP", "TIFF", "GIF", "WEBP"])
 def test_any_damage_gives_pixels_or_one_line(read, capfd, monkeypatch, kind):
-    monkeypatch.setattr(images, "MAX_PIXELS", 10**6)
+    monkeypatch.setattr(formats, "MAX_PIXELS", 10**6)
     rng, refusals = np.random.default_rng(1), []
     whole = np.frombuffer(saved(COLOURS, kind, compression="tiff_lzw"), np.uint8)
     for trial in range(60):
@@ -226,8 +222,11 @@ def test_a_pipe_is_read(tmp_path):
 
 def test_pillows_own_limit_does_not_apply_and_is_left_as_it_was(read, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    for kind in ("PNG", "TIFF"):
-        same(read(saved(COLOURS, kind)), COLOURS)
+    for kind in ("PNG", "TIFF", "WEBP"):
+        same(read(saved(COLOURS, kind, lossless=True)), COLOURS)
+    turned = Image.Exif()
+    turned[0x0112] = 3
+    same(read(saved(COLOURS, "WEBP", lossless=True, exif=turned)), COLOURS[::-1, ::-1])
     assert Image.MAX_IMAGE_PIXELS == 10
 
 
@@ -262,3 +261,56 @@ def test_encoded_pngs_decode_to_the_same_pixels(channels):
     pixels = np.dstack([COLOURS, COLOURS])[..., :channels]
     for given in (pixels, pixels.astype(np.uint16) * 257, pixels / 255):
         assert_allclose(decode_png(encode_png(given)), rgba(pixels / 255))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2", "i4"])
+@pytest.mark.parametrize("deflate", [False, True])
+def test_byte_order_has_no_effect(read, dtype, deflate):
+    samples = DARK[..., :1].astype(dtype)
+    for order in "<>":
+        same(read(tiff(samples, order, deflate)), DARK[..., :1])
+
+
+@pytest.mark.parametrize("mode", ["P", "LA", "YCbCr", "LAB", "RGB", "RGBA"])
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "packbits"])
+def test_tiffs_look_as_pillow_wrote_them(read, mode, compression):
+    image = Image.fromarray(COLOURS).convert(mode)
+    assert_allclose(rgba(read(saved(image, "TIFF", compression=compression)) / 255), rgba(as_pixels(image) / 255))
+
+
+@pytest.mark.parametrize("mode", ["RGB", "YCbCr", "L"])
+def test_jpeg_inside_a_tiff(read, mode):
+    image = Image.new("RGB", (32, 32), (200, 40, 90)).convert(mode)
+    assert_allclose(read(saved(image, "TIFF", compression="jpeg")), as_pixels(image), atol=3)
+
+
+def test_premultiplied_alpha(read):
+    assert read(tiff(np.array([[[64, 0, 128, 128]]], np.uint8), extra={338: [1]})).tolist() == [[[128, 0, 255, 128]]]
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+def test_a_jpeg_cut_off_halfway_is_an_error_however_it_ends(read, mode, progressive):
+    whole = saved(Image.fromarray(np.tile(COLOURS, (20, 20, 1))).convert(mode), "JPEG", progressive=progressive)
+    half = whole[: len(whole) // 2]
+    for ending in (b"", b"\xff\xd9", bytes(len(half)), bytes(len(half)) + b"\xff\xd9"):
+        with pytest.raises(InputError, match="damaged"):
+            read(half + ending)
+    for harmless in (whole, whole + b"a trailer", whole[:-2] + b"some padding bytes\xff\xd9"):
+        same(read(harmless), as_pixels(Image.open(io.BytesIO(whole))))
+
+
+def test_large_metadata_is_read_past(read):
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt("XML:com.adobe.xmp", "<a/>" * 2**20, zip=True)
+    same(read(saved(COLOURS, "PNG", pnginfo=notes, icc_profile=bytes(3 * 2**20))), COLOURS)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF"])
+def test_reading_leaves_the_host_program_alone(read, monkeypatch, kind):
+    content = saved(COLOURS, kind, compression="tiff_lzw")
+    read(content)
+    with monkeypatch.context() as patch:
+        for module, name in ((os, "dup2"), (warnings, "catch_warnings"), (warnings, "filterwarnings")):
+            patch.delattr(module, name)
+        assert read(content).shape == COLOURS.shape

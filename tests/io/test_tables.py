@@ -92,6 +92,8 @@ def test_commas_and_points(write, text, expected):
         ("a\tb\n1,234\t1\n5,678\t2\n", "may be a decimal or thousands"),
         ("a;b\n1,5;1\n2.5;2\n", "mixes decimal points and decimal commas"),
         ('a,b\n1,2\n3,"4\n5,6\n7,8\n', "row 2 has a quote that is never closed"),
+        ('a,b\n1,2\n3,"4\n5,6\n7,8"\n9,9\n', "row 2 has a quote that is never closed"),
+        ("знак,вес\nстоп,1\nуступи дорогу,2\n".encode("cp1251"), "save it as CSV, in UTF-8"),
         (b"PK\3\4" + bytes(40), "not a text table"),
     ],
 )
@@ -112,7 +114,7 @@ def test_skipped_values_are_counted_and_keep_their_row_numbers(write):
 
 @pytest.mark.parametrize(
     ("header", "expected"),
-    [("rownames,a,y", ["a"]), (",a,y", ["a"]), ("n,a,y", ["a"]), ("x,a,y", ["x", "a"])],
+    [("rownames,a,y", ["a"]), (",a,y", ["a"]), ("day,a,y", ["day", "a"]), ("x,a,y", ["x", "a"])],
 )
 def test_a_row_counter_is_no_predictor(write, header, expected):
     assert read_regression(write(f"{header}\n1,5,2\n2,3,4\n3,9,1\n"), "y", [], ignore).names[1:] == expected
@@ -175,6 +177,10 @@ def boxes(path):
         "Boxes by path\n\n;Y2;X2;Y1;X1;Label; Path \n0;40,5;30;2;1,0;007;d\\a b.png\n1;;;;;NA;/b.png\n",
         'path label x1 y1 x2 y2\n"d/a b.png" 007 1 2 30 40.5\n/b.png NA\n',
         "d/a b.png,007,1,2,30,40.5\n/b.png,NA,,,,\n",
+        "filename,width,height,class,xmin,ymin,xmax,ymax\nd/a b.png,90,90,007,1,2,30,40.5\n/b.png,9,9,NA\n",
+        "Image,Class,Left,Top,Right,Bottom\nd/a b.png,007,1,2,30,40.5\n/b.png,NA\n",
+        "file,label,x,y,w,h,Roi.X1\nd/a b.png,007,1,2,29,38.5,5\n/b.png,NA\n",
+        'key,path,label,x,y,width,height,"taken\nby"\n#,d/a b.png,007,1,2,29,38.5,"a,\nb"\n"# 2",/b.png,NA\n',
     ],
 )
 def test_forms_of_boxes(write, text):
@@ -199,7 +205,12 @@ def test_bad_rows_are_named_and_the_rest_go_on(write):
 
 @pytest.mark.parametrize(
     ("header", "message"),
-    [("file,label", "no column called path"), ("path,x1,y1,w,h", "lacks x2,y2"), ("path,xmin,ymin", "a box needs")],
+    [
+        ("name,label", "no column called path"),
+        ("path,x,y,w", "lacks h"),
+        ("path,xmin,ymin", "a box needs"),
+        ("path,Roi.X1,Roi.Y1,Roi.X2,Roi.Y2", "a box needs"),
+    ],
 )
 def test_bad_headers_are_refused_at_once(write, header, message):
     with pytest.raises(InputError, match=message):
@@ -208,11 +219,56 @@ def test_bad_headers_are_refused_at_once(write, header, message):
 
 @seeded
 @given(
-    st.lists(st.text("aZ07 =+-@'\",;#éßµ℃№凤Д😀", min_size=1).filter(lambda t: t == t.strip()), min_size=1, max_size=3)
+    st.lists(st.text("aZ07 =+-@'\",;#`\\\n\r\t\x1béßµ℃№凤Д😀\udcff", min_size=1, max_size=12), min_size=1, max_size=3)
 )
-def test_our_own_csv_reads_back(write, labels):
-    rows = [["path", "label", "x1", "y1", "x2", "y2"], *([f"{label}.png", label, -1, 2, 3, 4] for label in labels)]
-    assert boxes(write("\n".join(map(csv_line, rows)))) == [(f"{label}.png", label, (-1, 2, 3, 4)) for label in labels]
+def test_our_own_csv_reads_back(write, names):
+    folder, labels = write("").parent, [f"{name.encode('ascii', 'ignore').decode()}.".strip() for name in names]
+    for name in names:
+        (folder / f"{name}.png").touch()
+    rows = [["path", "label", "x1", "y1", "x2", "y2"]]
+    rows += [[f"{name}.png", label, -1, 2, 3, 4] for name, label in zip(names, labels, strict=True)]
+    assert boxes(write("\n".join(map(csv_line, rows)))) == [
+        (path, label, (-1, 2, 3, 4)) for path, label, *_ in rows[1:]
+    ]
+
+
+def test_a_comment_is_counted_unless_it_names_a_file(write):
+    notes, path = [], write("path,label\na.png,a\n# 1.png,b\n# 2.png,c\n#later\nd.png,d\n")
+    (path.parent / "# 1.png").touch()
+    assert [entry.label for entry in read_boxes(path, notes.append)] == ["a", "b", "d"]
+    assert notes == [f"{path}: skipped 2 comment lines"]
+
+
+def test_other_columns_are_kept_however_long(write):
+    outline = "1," * 200_000
+    table = read_boxes(write(f'path,outline,label,Site\na.png,"{outline}",x,007\n'), pytest.fail)
+    assert (list(table.others), [entry.extra for entry in table]) == (["outline", "Site"], [(outline, "007")])
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("2024-02-28", "2024-03-01", "2024-03-13"),
+        ("2024-02-28T01:00+01:00", "2024-03-01T00:00Z", "2024-03-13 00:00"),
+        ("28.02.2024", "1.3.2024", "13.03.2024"),
+        ("2/28/2024", "3/1/2024", "3/13/2024"),
+        ("28/02/24 00:00", "01/03/24 00:00", "13/03/24 00:00"),
+        ("28 Feb 2024", "1 Mar 2024", "13 Mar 2024"),
+    ],
+)
+def test_dates_count_days(write, dates):
+    path = write("when;y\n" + "".join(f"{date};1\n" for date in dates))
+    assert read_regression(path, "y", [], ignore).column("when").tolist() == [0, 2, 14]
+
+
+def test_dates_that_read_two_ways_are_refused(write):
+    with pytest.raises(InputError, match="when: 01/02/2024 may have its day or its month first"):
+        read_regression(write("when,y\n01/02/2024,1\n01/03/2024,2\n"), "y", [], ignore)
+
+
+def test_a_category_in_any_letter_case(write):
+    table = read_regression(write("site,y\nNorth,1\nnone,2\n north ,3\n,4\n"), "y", ["site"], ignore)
+    assert (table.column("site").tolist(), table.rows.tolist()) == (["North", "none", "North"], [1, 2, 3])
 
 
 def test_real_boxes(data):

@@ -11,6 +11,7 @@ from hqrecog.core.errors import InputError
 ALPHA_RANGE = (0.01, 20.0)  # from all but uniform to all but a spike; beyond, the powers leave floating point
 SERIES_TERMS = 250  # with SERIES_END, the gamma series is exact to rounding over ALPHA_RANGE
 SERIES_END = 120.0
+LEAST_MAGNITUDE = 0.05  # in σ: bounds the weight of a near-zero residual when α > 0.5
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,15 @@ class Law:
     def density(self, magnitudes: Floats) -> Floats:
         """The density of |X|."""
         return np.exp(-self.energy(magnitudes)) * (self.spread / math.gamma(self.alpha + 1))
+
+    def weight(self, magnitudes: Floats) -> Floats | float:
+        """What makes least squares this law's fit. Reweighting diverges for lighter tails than Gauss's; they get 1."""
+        return np.maximum(magnitudes, LEAST_MAGNITUDE) ** (1 / self.alpha - 2) if self.alpha > 0.5 else 1.0
+
+    def variance_within(self, reach: float) -> float:
+        """Of the values that are nearer to 0 than `reach`."""
+        edges = np.linspace(0, reach, 201)
+        return float(np.average(((edges[1:] + edges[:-1]) / 2) ** 2, weights=np.diff(self.below(edges))))
 
     def below(self, magnitudes: Floats) -> Floats:
         """P(|X| < x), by the series of the incomplete gamma function: importing scipy's would cost 0.2 s."""

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from hqrecog.core.arrays import Floats
+from hqrecog.core.arrays import Flags, Floats, Ints
 
 SAMPLE = 5000  # values looked at: plenty to show a grid
 GRAIN = 1e-4 / math.pi  # of a typical deviation: closer values are one level. Irrational, so no level sits on an edge
 LEAST_TIE, LIGHT_LEVEL = 3, 0.05  # the fullest level must hold this many; levels under this share of it are ignored
 OFF_GRID, ON_GRID_SHARE = 0.1, 0.9  # how far from a whole number of steps a gap may be, and how many gaps must agree
 UNTIED_FLOOR = 0.45  # in steps: a narrower peak of untied values would be a single level
+COINCIDENCE = 3e-4  # the chance that noise puts so many rows on one line, under which the line is exact
 MOST_DIGITS = 12  # more significant digits than this are floating point's own
 
 
@@ -30,9 +31,10 @@ def grid_step(ordered: Floats) -> float:
     return float(step * grain) if on_grid.mean() >= ON_GRID_SHARE else 0.0
 
 
-def untie(values: Floats, step: float) -> Floats:
-    """The values moved within ±step/2, so that any run of ties is spread evenly. It adds step²/12 of variance."""
-    moves: Floats = np.arange(len(values)) * (math.sqrt(5) - 1) / 2 % 1 - 0.5
+def untie(values: Floats, step: float, order: Ints | slice = slice(None)) -> Floats:
+    """The values moved within ±step/2, so that any run of them in that `order` is spread evenly. It adds step²/12."""
+    moves = np.empty(len(values))
+    moves[order] = np.arange(len(values)) * (math.sqrt(5) - 1) / 2 % 1 - 0.5
     return values + step * moves
 
 
@@ -57,4 +59,22 @@ def last_digit(values: Floats) -> float:
     units = 10.0 ** (np.floor(np.log10(sample))[:, None] - np.arange(MOST_DIGITS + 1))
     digits = sample[:, None] / units
     whole = np.abs(digits - np.round(digits)) < 1e-14 * digits
-    return float(np.median(np.where(whole, units, units[:, -1:]).max(axis=1)))
+    finest, typical = np.quantile(np.where(whole, units, units[:, -1:]).max(axis=1), [0.1, 0.5], method="lower")
+    # A whole number may end in 0 by chance, and so may two.
+    return float(max(min(typical, 1), finest if len(np.unique(sample)) > 2 else 0))
+
+
+def exact_rows(magnitudes: Floats, kept: Flags, fitted: int, digit: float, noise: float) -> Flags | None:
+    """The rows on a fit, if it is truly exact: most `kept` rows are on it, and rounded noise does not explain that."""
+    exact = magnitudes <= noise
+    count, others = int(exact.sum()), magnitudes[~exact]
+    if 2 * count <= kept.sum():
+        return None
+    if not len(others):
+        return exact
+    beside, further = np.sum(others < 1.5 * digit), np.sum((others >= 1.5 * digit) & (others < 5.5 * digit))
+    if beside > further / 2 + (further > 0) * math.sqrt(further):  # outliers are no denser at one digit than at five
+        return None
+    subsets = math.lgamma(len(exact) + 1) - math.lgamma(count + 1) - math.lgamma(len(others) + 1)
+    each = math.log(max(digit, noise) / (2.5 * float(np.median(others))))  # noise as wide as the others hits a level
+    return exact if subsets + (count - fitted) * each < math.log(COINCIDENCE) else None

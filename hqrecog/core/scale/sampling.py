@@ -1,6 +1,7 @@
 """The one random-sampling loop: coefficients and scale of a linear model together, by the slides' objective J."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ INLIER_BAND = 2.5  # in σ, from the slides' eq. 1
 SEARCH_ROWS = 2000  # hypotheses are compared on this many rows: more resolves fainter structures, and is slower
 ROUND_TRIALS, ROUND_VALUES = 2000, 1_600_000  # the least trials, or fewer if they make that many residuals
 TRIAL_LIMIT = 30_000  # about a second
+DRAWS_A_SUBSET = 5  # a small table has few subsets; this many draws of each leave none of the good ones out
 MISS_CHANCE = 1e-3  # accepted chance that no subset was good
 GOOD_SUBSETS = 0.25  # of the subsets of inliers, the share taken to be spread well enough to lead to the structure
 SHORTLIST_SHARES = (0.06, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8)  # the tightest fits to each share of the rows go on
@@ -23,8 +25,9 @@ TRIM_STEPS = 3  # least-squares steps on that share, which rescue a subset with 
 SEARCH_REFITS, FINAL_REFITS = 2, 20  # most refits of a shortlisted hypothesis, and of the winner
 SETTLED = 0.01  # in σ: a refit that moves the residuals less is the last
 REFIT_BAND = 4.0  # in σ: rows further out have no weight, whatever the background
-LEAST_MAGNITUDE = 0.05  # in σ: bounds the weight of a near-zero residual when α > 0.5
 BLOCK_VALUES = 1 << 18  # residuals computed at once; keeps them in cache
+
+Measure = Callable[[Floats, Law, float, int], Peaks]  # as `first_peaks`
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,29 @@ def sample_consensus(
     `floor` > 0 is the least σ. A subset has `subset_size` rows, by default the fewest that fix p coefficients; it may
     be rank-deficient. `starts` (k, p) are further hypotheses, judged like the sampled ones. Works in `design`'s type.
     """
-    rows, channels, unknowns = design.shape
-    if rows <= unknowns:
-        raise InputError(f"{rows} rows are too few to fit {unknowns} coefficients and a scale")
-    whole = _Model(design, values, Law(alpha), floor)
-    search_rows = max(SEARCH_ROWS, 20 * unknowns)
-    part = rng.choice(rows, search_rows, replace=False) if rows > search_rows else slice(None)
-    model = _Model(design[part], values[part], whole.law, floor)
-    size = min(subset_size or math.ceil(unknowns / channels), model.rows)
-    spread = max(float(np.std(values[part])), 10 * floor)
+    if len(design) <= design.shape[2]:
+        raise InputError(f"{len(design)} rows are too few to fit {design.shape[2]} coefficients and a scale")
+    model = LinearModel(design, values, Law(alpha), floor)
+    start, trials = search(model, rng, subset_size, trial_limit, starts)
+    best, peaks, magnitudes = model.refit(start[None], FINAL_REFITS)
+    return Consensus(best[0], float(peaks.sigma[0]), magnitudes[0] < INLIER_BAND * peaks.sigma[0], trials)
+
+
+def search(
+    model: "LinearModel",
+    rng: np.random.Generator,
+    subset_size: int | None = None,
+    trial_limit: int = TRIAL_LIMIT,
+    starts: Floats | None = None,
+) -> tuple[Floats, int]:
+    """The coefficients (p,) with the highest J on a sample of the rows, and the trials that it took."""
+    unknowns, search_rows = model.unknowns, max(SEARCH_ROWS, 20 * model.unknowns)
+    if model.rows > search_rows:
+        part = rng.choice(model.rows, search_rows, replace=False)
+        model = LinearModel(model.design.columns.T[part], model.values.T[part], model.law, model.floor)
+    size = min(subset_size or math.ceil(unknowns / model.channels), model.rows)
+    trial_limit = min(trial_limit, DRAWS_A_SUBSET * model.rows**size)
+    spread = max(float(np.std(model.values)), 10 * model.floor)
 
     best = model.step(np.zeros((1, unknowns)), np.ones((1, model.rows)))  # least squares competes too
     given = np.empty((0, unknowns)) if starts is None else starts
@@ -77,9 +94,7 @@ def sample_consensus(
         explained = peaks.share[winner] * max(1 - peaks.sigma[winner] / spread, 0)
         needed = math.ceil(min(-math.log(MISS_CHANCE) / max(GOOD_SUBSETS * explained**size, 1e-300), trial_limit))
         if trials >= needed:
-            break
-    best, peaks, magnitudes = whole.refit(best, FINAL_REFITS)
-    return Consensus(best[0], float(peaks.sigma[0]), magnitudes[0] < INLIER_BAND * peaks.sigma[0], trials)
+            return best[0], trials
 
 
 def objective(magnitudes: Floats, sigma: Floats) -> Floats:
@@ -88,7 +103,7 @@ def objective(magnitudes: Floats, sigma: Floats) -> Floats:
     return score
 
 
-class _Model:
+class LinearModel:
     """A linear model, with everything batched over hypotheses (hypotheses, p)."""
 
     def __init__(self, design: Floats, values: Floats, law: Law, floor: float) -> None:
@@ -134,29 +149,27 @@ class _Model:
             chosen = self.step(chosen, (magnitudes <= limits).astype(magnitudes.dtype))
         return chosen
 
-    def refit(self, hypotheses: Floats, steps: int) -> tuple[Floats, Peaks, Floats]:
+    def refit(self, hypotheses: Floats, steps: int, measure: Measure = first_peaks) -> tuple[Floats, Peaks, Floats]:
         """Alternate the scale estimate and a refit on the inliers. Returns hypotheses, their peaks and magnitudes."""
         magnitudes = self.magnitudes(hypotheses)
-        peaks = first_peaks(magnitudes, self.law, self.floor, self.unknowns)
+        peaks = measure(magnitudes, self.law, self.floor, self.unknowns)
         for _ in range(steps):
-            weights = self.weights(magnitudes, peaks)
-            hypotheses = self.step(hypotheses, weights)
+            weights = self.chances(magnitudes, peaks)
+            hypotheses = self.step(hypotheses, weights * self.law.weight(magnitudes / peaks.sigma[:, None]))
             before, magnitudes = magnitudes, self.magnitudes(hypotheses)
-            peaks = first_peaks(magnitudes, self.law, self.floor, self.unknowns)
+            peaks = measure(magnitudes, self.law, self.floor, self.unknowns)
             if (np.abs(magnitudes - before) < SETTLED * peaks.sigma[:, None]).all(where=weights > 0):
                 break
         return hypotheses, peaks, magnitudes
 
-    def weights(self, magnitudes: Floats, peaks: Peaks) -> Floats:
-        """Each row's chance of being an inlier, times the law's own weight. On clean Gaussian data all are 1."""
+    def chances(self, magnitudes: Floats, peaks: Peaks) -> Floats:
+        """Each row's chance of being an inlier. On clean data all are 1."""
         scaled = magnitudes / peaks.sigma[:, None]
         (cells,) = np.nonzero(scaled.ravel() < REFIT_BAND)
-        vector, near, weights = cells // self.rows, scaled.take(cells), np.zeros(scaled.shape)
-        inlier = peaks.share[vector] * self.law.density(near)
-        power = min(1 / self.law.alpha - 2, 0)  # reweighting diverges for lighter tails; they get least squares
-        chance = inlier / (inlier + peaks.background[vector] + np.finfo(float).tiny)
-        weights.put(cells, chance * np.maximum(near, LEAST_MAGNITUDE) ** power)
-        return weights
+        vector, chances = cells // self.rows, np.zeros(scaled.shape)
+        inlier = peaks.share[vector] * self.law.density(scaled.take(cells))
+        chances.put(cells, inlier / (inlier + peaks.background[vector] + np.finfo(float).tiny))
+        return chances
 
 
 def _blocks(count: int, values_each: int) -> list[slice]:

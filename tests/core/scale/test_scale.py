@@ -149,7 +149,7 @@ def test_bad_arguments(values, options, message):
 
 def test_command(run, samples, tmp_path):
     found = json.loads(run("scale", samples / "residuals.csv", "--format", "json", "--plot", "out/a.png").stdout)
-    assert list(found) == ["sigma", "sigma_y", "sigma_z", "alpha", "inlier_fraction", "count"]
+    assert list(found) == ["sigma", "sigma_y", "sigma_z", "alpha", "inlier_fraction", "count", "centre"]
     assert (found["sigma"], found["count"]) == (pytest.approx(1, rel=0.05), 2000)
     with Image.open(tmp_path / "out/a.png") as image:
         assert len(image.getcolors(10**6)) > 10
