@@ -4,11 +4,12 @@ BIN := .venv/bin
 
 .PHONY: demo test test-lowest bench calibrate samples
 
-demo: .venv/.plot
+demo: .venv/.demo
 	mkdir -p demo
 	cd demo && ../$(BIN)/hqrecog train ../sample_data/signs
 	cd demo && ../$(BIN)/hqrecog recognize ../sample_data/p?.png --stages Q,HS,HL,GM --sheet sheet.png
 	cd demo && ../$(BIN)/hqrecog detect ../sample_data/scene.jpg --draw found
+	cd demo && ../$(BIN)/hqrecog survey ../sample_data/drive.mp4 --gpx ../sample_data/drive.gpx --sheet signs.png
 	cd demo && ../$(BIN)/hqrecog scale ../sample_data/residuals.csv --plot scale.png
 	cd demo && ../$(BIN)/hqrecog fit ../sample_data/line.csv --y y --plot fit.png
 	@echo "The pictures are in demo/"
@@ -32,7 +33,7 @@ bench: .venv/.bench
 calibrate: .venv/.bench
 	$(BIN)/python -m benchmarks.calibrate $(DATA) $(if $(WITHOUT),--without $(WITHOUT))
 
-samples: .venv/.plot
+samples: .venv/.demo
 	$(BIN)/python -m sample_data.make
 
 $(BIN)/python:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for ours and the peers alike; it must be set before numpy loads
 
-from benchmarks import ablation, accuracy, catalogues, learning, ordinary, scale_fit, speed
+from benchmarks import ablation, accuracy, catalogues, driving, finding, learning, ordinary, scale_fit, speed
 
 SECTIONS = {
     "catalogues": lambda data, _: catalogues.table(data),
@@ -16,7 +16,10 @@ SECTIONS = {
     "cues": lambda data, _: ablation.table(data),
     "parts": lambda data, _: accuracy.parts(data),
     "views": accuracy.views,
-    "scenes": lambda data, _: accuracy.detection(data),
+    "scenes": lambda data, _: finding.table(data),
+    "damage": lambda data, _: driving.damage(data),
+    "survey": driving.table,
+    "survey-memory": driving.memory,
     "chain": lambda data, _: speed.chain(data),
     "recognize": speed.recognize,
     "single": speed.single,

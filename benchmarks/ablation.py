@@ -38,7 +38,9 @@ def _cells(reported, dropped, name):
     if name != "signs":
         score = calibrate.fit_score("drawings", gathered, dropped)
         return [100 * calibrate.answers(reported[name], score)["right"].mean()]
-    fitted = calibrate.fit_source("drawings", gathered, dropped)
+    fitted = {"score": calibrate.fit_score("drawings", gathered, dropped)}
+    table = calibrate.answered(gathered, fitted["score"])
+    fitted |= {test: calibrate.fit_test("drawings", test, table, dropped) for test in TESTS}
     clean, hidden = (calibrate.answers(reported[each], fitted["score"]) for each in ("signs", "hidden"))
     accepted = np.min([weigh(fitted[test], clean) for test in TESTS], axis=0) > 0
     return [100 * each.mean() for each in (clean["right"], accepted, hidden["right"])]

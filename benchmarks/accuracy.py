@@ -2,7 +2,6 @@
 
 import io
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ from PIL import Image
 
 import hqrecog
 from benchmarks import protocols
-from benchmarks.adding import with_photos
 from benchmarks.protocols import apply, drawings
 from benchmarks.timing import print_table
 from hqrecog.core.recognize.results import in_photo
@@ -187,20 +185,3 @@ def views(data: Path, scratch: Path):
     print_table(
         ["View of one cluttered object", "Within 15° %"], [[k or "default", np.mean(v)] for k, v in shares.items()]
     )
-
-
-def detection(data: Path):
-    model, rows = hqrecog.train(data / "signs" / "templates"), []
-
-    def detect(model, pixels):
-        return [(found.label, found.box) for found in hqrecog.detect(model, pixels, threads=2)]
-
-    taught = with_photos(model, protocols.some_of_each(protocols.boxed(data, "signs", 0), 5))[0]
-    for name, share, each in (
-        ("As they are", 0, model),
-        ("10% of each sign hidden", 0.1, model),
-        ("5 photos a label added", 0, taught),
-    ):
-        hits, alarms, count = protocols.detection_counts(partial(detect, each), protocols.scenes(data, 1), share, data)
-        rows.append([name, count, hits, alarms, 100 * hits / count, 100 * hits / (hits + alarms)])
-    print_table(["Scenes", "Signs", "Found", "False", "Recall %", "Precision %"], rows)

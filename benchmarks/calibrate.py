@@ -21,7 +21,9 @@ from benchmarks import fitting, protocols
 from benchmarks.adding import LEFT_OUT, with_photos
 from benchmarks.cues import BUDGETS, DAMAGE_CUES, SCORES, TESTS
 from benchmarks.gathering import Gathered, gather, gather_scenes, joined
+from benchmarks.screens import screens
 from benchmarks.trials import FIRST_DRAW, trials
+from benchmarks.trials import views as view_trial
 from hqrecog.api import CALIBRATION
 from hqrecog.core.imaging.pose import IDENTITY
 from hqrecog.core.recognize.decision import (
@@ -29,7 +31,9 @@ from hqrecog.core.recognize.decision import (
     COVERED,
     DAMAGE,
     DETAILS,
+    LETTERS,
     POOR_FIT,
+    PRINT,
     RUNNER_UP,
     about_answers,
     by_label,
@@ -40,11 +44,14 @@ from hqrecog.core.register.pairs import Pairs
 
 EVIDENCE = Path(__file__).parents[1] / "build" / "evidence.pickle"  # from the last run, for the ablation table
 SOURCES = "drawings", "photos", "chain", "proposals"
+SCREENS = 18  # catalogues that are drawn, each with a few screens
 RIDGE = 2.5e-4  # less, and the trials are learnt by heart
-FALSE_DAMAGE = 0.015  # the share of whole objects that may be called damaged
-PROPOSALS_PASSED = 0.08  # of the false ones, by screening; more finds dimmer objects, slowly
-# What one photo counts for: the small catalogues stand for all that we lack, and most placards lie beyond the search.
-WEIGHTS = {"china": 3, "mahjong": 6, "products": 2.5, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 0.3}
+STARTS = {DETAILS: 3}  # fits that are averaged: this test has the most cues, and one fit of it depends on its start
+FALSE_DAMAGE = 0.022  # the share of whole objects that may be called damaged
+PROPOSALS_PASSED = 0.4  # of the false ones, by screening; more finds dimmer objects, slowly
+# What one photo counts for: the small catalogues stand for all that we lack.
+WEIGHTS = {"china": 3, "mahjong": 6, "products": 2.5, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 1.5}
+WEIGHTS |= {"captions": 3}
 DAMAGED = 0.2  # where damage looks like a relative, "unknown" is the better mistake
 OTHER_STRANGERS = 0.4  # in catalogues whose own drawings differ from their objects, strangers cannot all be refused
 SMALL_MODEL, SMALL_STRANGERS = 5, 0.8  # trials of so few labels are nearly all strangers, and a user's photos are not
@@ -54,6 +61,8 @@ FAULTS = {
     RUNNER_UP: [""],
     POOR_FIT: [POOR_FIT, CLUTTER],
     CLUTTER: [CLUTTER, TAUGHT_CLUTTER],
+    LETTERS: [LETTERS],
+    PRINT: [PRINT],
 }  # whose trials a test learns from, if not its reason's
 
 
@@ -75,11 +84,31 @@ def _taught_scenes(data, half):
     return [Gathered("signs", f"taught-scenes-{half}", *false)]
 
 
+def _screens(data, draw):
+    drawings, shots = screens(draw, 3, sorted((data / "signs" / "catalogue").glob("*.png")))
+    found = gather_scenes(hqrecog.train(drawings), shots, LETTERS)
+    return [Gathered("screens", f"screens-{draw}-{number}", *each) for number, each in enumerate(found) if each]
+
+
+def _solids(data, scratch):
+    """Alternate training views, and the views between pasted into streets."""
+    views = protocols.views(data / "objects" / "train")
+    model = view_trial(data, scratch, "objects", FIRST_DRAW, 1).model
+    found = gather_scenes(model, protocols.pasted(views[1::2], protocols.scenes(data, 0)[:30]))
+    return [Gathered("objects", f"solids-{number}", *each) for number, each in enumerate(found)]
+
+
+def jobs(data: Path, scratch: Path):
+    """Calls that each give some `Gathered`."""
+    found = [partial(job, data, half) for job in (_scenes, _taught_scenes) for half in (0, 1)]
+    found += [partial(_solids, data, scratch), *(partial(_screens, data, draw) for draw in range(SCREENS))]
+    return found + [partial(_one, *trial) for trial in trials(data, scratch)]
+
+
 def gather_all(data: Path):
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
-        jobs = [pool.submit(job, data, half) for job in (_scenes, _taught_scenes) for half in (0, 1)]
-        jobs += [pool.submit(_one, *trial) for trial in trials(data, Path(scratch))]
-        gathered = [each for job in tqdm(jobs, "trials", disable=None) for each in job.result()]
+        running = [pool.submit(job) for job in jobs(data, Path(scratch))]
+        gathered = [each for job in tqdm(running, "trials", disable=None) for each in job.result()]
     EVIDENCE.parent.mkdir(exist_ok=True)
     EVIDENCE.write_bytes(pickle.dumps(gathered))
     return gathered
@@ -122,11 +151,17 @@ def answers(table, score):
     return kept | about_answers(cues, scores, pairs, table["label"] == table["label"][first][photo], table["count"][0])
 
 
+def answered(gathered, score):
+    return joined([_weighted(each, answers(each.table, score)) for each in gathered])
+
+
 def fit_test(source, test, table, dropped):
     """The weights that tell right answers from one kind of wrong ones, with the bar that lets its budget through."""
     wrong = ~table["right"] & (np.isin(table["fault"], FAULTS.get(test) or FAULTS.get(REASONS[test], REASONS[test])))
     if REASONS[test] == RUNNER_UP and COVERED in TESTS[source]:
         wrong &= table["damaged"] == (test == COVERED)
+    if test == PRINT:
+        wrong &= table["print seen"] > 0
     if REASONS[test] == DETAILS:
         table = table | {"weight": table["weight"] * np.where(table["right"] & table["damaged"], DAMAGED, 1)}
     return _fit_bar(
@@ -135,18 +170,20 @@ def fit_test(source, test, table, dropped):
         table["right"],
         wrong,
         BUDGETS[source][test],
-        scarce=test == CLUTTER,
+        scarce=test in (CLUTTER, LETTERS),
+        starts=STARTS.get(test, 1),
     )
 
 
-def _fit_bar(table, signs, wanted, unwanted, share, scarce=False):
+def _fit_bar(table, signs, wanted, unwanted, share, scarce=False, starts=1):
     """Log odds of the rows `wanted`, shifted so that this `share` of the `unwanted` ones is above 0.
 
     `scarce` unwanted rows would be learnt by heart, so the bar is then set on each third by a fit without it.
     """
     table, wanted = {name: values[wanted | unwanted] for name, values in table.items()}, wanted[wanted | unwanted]
     weights = table.get("weight", np.ones(len(wanted)))
-    fitted = fitting.fit(table, signs, fitting.test_loss(wanted, weights), RIDGE)
+    loss = fitting.test_loss(wanted, weights)
+    fitted = fitting.averaged([fitting.fit(table, signs, loss, RIDGE, seed=seed) for seed in range(starts)])
     odds = weigh(fitted, table)
     for rows in np.array_split(np.flatnonzero(~wanted), 3) if scarce else ():
         others = np.where(np.isin(np.arange(len(wanted)), rows), 0, weights)
@@ -156,12 +193,16 @@ def _fit_bar(table, signs, wanted, unwanted, share, scarce=False):
 
 
 def fit_source(source, gathered, dropped=()):
-    gathered = [each for each in gathered if each.source == source]
     if source == "proposals":
-        table = joined([each.table for each in gathered])
-        return {"score": _fit_bar(table, SCORES[source], table["right"], ~table["right"], PROPOSALS_PASSED)}
+        tables = {
+            kind: joined([x.table for x in gathered if x.source == f"proposals for {kind}"]) for kind in SOURCES[:2]
+        }
+        return {
+            kind: _fit_bar(x, SCORES[source], x["right"], ~x["right"], PROPOSALS_PASSED) for kind, x in tables.items()
+        }
+    gathered = [each for each in gathered if each.source == source]
     score = fit_score(source, gathered, dropped) if source in SCORES else None
-    table = joined([_weighted(each, answers(each.table, score)) for each in gathered])
+    table = answered(gathered, score)
     fitted = {test: fit_test(source, test, table, dropped) for test in TESTS[source]}
     damaged, whole = table["right"] & table["damaged"], table["right"] & ~table["damaged"]
     fitted[DAMAGE] = _fit_bar(table, dict.fromkeys(DAMAGE_CUES[source], 0), damaged, whole, FALSE_DAMAGE)
@@ -169,8 +210,7 @@ def fit_source(source, gathered, dropped=()):
 
 
 def _without(gathered, catalogue):
-    fitted = fit_source("drawings", [each for each in gathered if each.catalogue != catalogue])
-    return {name: weights for name, weights in fitted.items() if name != CLUTTER}  # only the German signs have scenes
+    return fit_source("drawings", [each for each in gathered if each.catalogue != catalogue])
 
 
 def write(path: Path, calibration):

@@ -18,7 +18,7 @@ LEVELS = (0, 0.25, 0.5, 0.75, 1, np.inf)
 
 
 def recognise(name, drawings, cases):
-    return answers(name, hqrecog.train(drawings), cases)
+    return answers(name, hqrecog.train(drawings, rotate=protocols.rotates(name)), cases)
 
 
 def _partial_models(name, drawings, cases, label_sets):

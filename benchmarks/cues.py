@@ -3,7 +3,17 @@
 A circumstance says how much the other cues can show, as the resolution does.
 """
 
-from hqrecog.core.recognize.decision import CLUTTER, COLOURS, COVERED, DETAILS, LOCAL, POOR_FIT, RUNNER_UP
+from hqrecog.core.recognize.decision import (
+    CLUTTER,
+    COLOURS,
+    COVERED,
+    DETAILS,
+    LETTERS,
+    LOCAL,
+    POOR_FIT,
+    PRINT,
+    RUNNER_UP,
+)
 
 
 def _signs(better="", worse="", circumstances=""):
@@ -36,19 +46,20 @@ HIDDEN = _signs(
 )
 PHOTO = _signs("", "", "resolution, contrast, colourless")
 LEARNT = _signs("", "", "learnt, exemplar")
+FINE_PRINT = _signs("print edges")
 STANDING = _signs(
     "lead, labels",
     "",
     "rival's rough edges, rival's bent edges, rival's bent visible details, rival's worst in own inks",
 )
-ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO | LEARNT
+ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO | LEARNT | FINE_PRINT
 VIEWS = _signs("fitted edges, edges found, fitted values, rough edges", "misfit")
 CHAIN = _signs("lead", "distance, noise")
 
 SCORES = {
     "drawings": ALL,
     "photos": VIEWS,
-    "proposals": _signs("rough edges, outline, colour edges, size", "autocorrelation"),
+    "proposals": _signs("rough edges, outline, colour edges, standing", "autocorrelation, crowding", "size"),
 }
 # Whether there is a fit at all, and whether one spot stands out, are asked of few cues: nothing else may excuse those.
 TESTS = {
@@ -56,20 +67,28 @@ TESTS = {
         POOR_FIT: EDGES
         | _signs("bent edges, bent visible edges, directions, outline, hue pattern, lead", "skew")
         | LEARNT,
-        COLOURS: HUE | HIDDEN | PHOTO | _signs("", "", "gain, misfit, rough edges"),
+        COLOURS: HUE | HIDDEN | PHOTO | _signs("", "", "gain, misfit"),
         RUNNER_UP: {name: sign for name, sign in ALL.items() if sign} | _signs("lead") | LEARNT,
-        CLUTTER: ALL | _signs("lead"),
+        CLUTTER: ALL | _signs("lead", "crowding"),
+        LETTERS: ALL | _signs("lead", "crowding"),
+        PRINT: _signs(
+            "",
+            "print seen, print misfit, worst print",
+            "misfit at the rim, misfit, bending, blur, foreign, resolution, contrast",
+        ),
         COVERED: ALL | _signs("lead"),
         DETAILS: ALL | STANDING,
         LOCAL: LEARNT
+        | FINE_PRINT
         | _signs(
-            "",
+            "against turned",
             "worst in own inks, worst in the core, erased, missing edges",
             "usual misfit, misfit at the rim, bending, details covered",
         ),
     },
     "photos": {
         POOR_FIT: VIEWS | _signs("lead"),
+        CLUTTER: VIEWS | _signs("lead"),
         RUNNER_UP: VIEWS | _signs("lead"),
         DETAILS: VIEWS | _signs("lead, labels"),
     },
@@ -81,12 +100,14 @@ BUDGETS = {
     "drawings": {
         POOR_FIT: 0.02,
         CLUTTER: 0.012,
+        LETTERS: 0.02,
+        PRINT: 0.1,
         COLOURS: 0.08,
         RUNNER_UP: 0.16,
         COVERED: 0.015,
-        DETAILS: 0.062,
-        LOCAL: 0.5,
+        DETAILS: 0.056,
+        LOCAL: 0.42,
     },
-    "photos": {POOR_FIT: 0.01, RUNNER_UP: 0.1, DETAILS: 0.05},
+    "photos": {POOR_FIT: 0.01, CLUTTER: 0.01, RUNNER_UP: 0.1, DETAILS: 0.05},
     "chain": {POOR_FIT: 0.01, RUNNER_UP: 0.05, DETAILS: 0.25},
 }

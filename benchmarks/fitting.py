@@ -11,7 +11,7 @@ CUES_A_TERM = 4  # more terms learn the trials by heart
 DIGITS = 4
 
 
-def fit(evidence, signs, loss, ridge, iterations=400):
+def fit(evidence, signs, loss, ridge, iterations=400, seed=0):
     """Minimise `loss(odds) -> (value, gradient)`. Cues of sign 1 never lower the odds, and of -1 never raise them."""
     terms = len(signs) // CUES_A_TERM + 1
     cues, sign = np.stack([evidence[name] for name in signs], axis=1), np.array(list(signs.values())).repeat(terms)
@@ -36,7 +36,7 @@ def fit(evidence, signs, loss, ridge, iterations=400):
         )
         return value + ridge * (np.square(slopes).sum() + scales @ scales) / 2, np.concatenate(parts)
 
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     slopes = rng.normal(0, 0.1, len(sign))
     start = np.concatenate(
         [np.where(sign, np.abs(slopes) * sign, slopes), rng.normal(size=terms), np.full(terms, 0.5), [0]]
@@ -50,6 +50,20 @@ def fit(evidence, signs, loss, ridge, iterations=400):
         "offsets": (offsets - mean @ slopes).round(DIGITS).tolist(),
         "scales": scales.round(DIGITS).tolist(),
         "bias": round(float(bias), DIGITS),
+    }
+
+
+def averaged(fits):
+    """The mean of their odds, as one set of weights. Each is padded to whole threes, by which `bend` picks its hinges."""
+
+    def chained(rows):
+        return [value for row in rows for value in (*row, *[0.0] * (-len(row) % 3))]
+
+    return {
+        "slopes": {cue: chained(each["slopes"][cue] for each in fits) for cue in fits[0]["slopes"]},
+        "offsets": chained(each["offsets"] for each in fits),
+        "scales": [round(value / len(fits), DIGITS) for value in chained(each["scales"] for each in fits)],
+        "bias": float(np.mean([each["bias"] for each in fits])),
     }
 
 

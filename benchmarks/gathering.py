@@ -6,17 +6,15 @@ import numpy as np
 
 from benchmarks import protocols
 from benchmarks.trials import Trial
-from hqrecog.api import calibration, committee_of
+from hqrecog.api import committee_of
 from hqrecog.core.detect.detection import candidates
-from hqrecog.core.limits import MIN_SIDE
 from hqrecog.core.profile import PAPER_STAGES
 from hqrecog.core.recognize.decision import CLUTTER
-from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.recognize.pipeline import BATCH
-from hqrecog.core.register.photo import prepare
+from hqrecog.core.register.photo import has_no_colour, prepare
 from hqrecog.io.images import read_image
 
-PROPOSALS_JUDGED = 20  # of a scene's false proposals, the likeliest go on to the tests
+PROPOSALS_JUDGED = 24  # of a scene's false proposals, the likeliest go on to the tests
 
 
 class Gathered(NamedTuple):
@@ -37,7 +35,7 @@ def gather(trial: Trial):
     faults = np.where(np.isin(truths, model.names), trial.fault or "", trial.fault or trial.strangers)
     damaged = np.array([case.hidden is not None for case in trial.cases])
     for start in range(0, len(trial.cases), BATCH):
-        photos = [prepare(case.pixels, case.box, max(model.shape)) for case in trial.cases[start : start + BATCH]]
+        photos = [prepare(case.pixels, case.box, model.side) for case in trial.cases[start : start + BATCH]]
         for able, index, batch in recognizer.sorted(photos):
             registered, index = able.register(batch), start + np.array(index)
             staged = able.staged(registered, PAPER_STAGES)
@@ -73,19 +71,17 @@ def gather(trial: Trial):
 
 def gather_scenes(model, scenes, fault=CLUTTER):
     """The proposals' own table, and a trial each of the true and of the likeliest false ones."""
-    tables, true, false = [], [], []
-    for path, signs in scenes:
-        pixels = read_image(path)
-        boxes, evidence = candidates(committee_of(model).members[0], pixels)
+    tables, true, false, recognizer = [], [], [], committee_of(model).members[0]
+    for image, signs in scenes:
+        pixels = image if isinstance(image, np.ndarray) else read_image(image)
+        boxes, evidence = candidates(recognizer.for_channels(1 if has_no_colour(pixels) else 3), pixels)
         overlaps = np.array([[0, *(protocols.overlap(box, sign) for _, sign in signs)] for box in boxes])
         hit, clear = overlaps.max(axis=1) >= 0.6, overlaps.max(axis=1) < 0.1
-        within = np.ptp(boxes.clip(0, pixels.shape[1::-1] * 2).reshape(-1, 2, 2), axis=1).min(axis=1) > MIN_SIDE
         tables.append({name: values[hit | clear] for name, values in (evidence | {"right": hit}).items()})
         true += [
             protocols.Case(pixels, tuple(boxes[at]), signs[overlaps[at].argmax() - 1][0]) for at in np.flatnonzero(hit)
         ]
-        likeliest = [
-            at for at in np.argsort(-weigh(calibration()["proposals"]["score"], evidence)) if clear[at] and within[at]
-        ]
+        likeliest = [at for at in np.argsort(-evidence["rough edges"] - evidence["standing"]) if clear[at]]
         false += [protocols.Case(pixels, tuple(boxes[at]), None) for at in likeliest[:PROPOSALS_JUDGED]]
-    return [("proposals", joined(tables)), gather(Trial(model, true)), gather(Trial(model, false, fault))]
+    proposals = f"proposals for {recognizer.matcher.source}", joined(tables)
+    return [proposals, gather(Trial(model, true)), gather(Trial(model, false, fault))]

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+SIGN_SHARE = 0.7  # of its box, that a sign covers
+
 
 class Case(NamedTuple):
     pixels: np.ndarray
@@ -219,6 +221,24 @@ def defaced(case, rng, kind):
     return covered._replace(hidden=None) if kind == "shadow" else covered
 
 
+def large(cases):
+    return [case for case in cases if min(np.subtract(case.box[2:], case.box[:2])) >= 48]
+
+
+def stickered(case, rng):
+    """A square of one colour, over 5 to 15% of the sign, about the middle of its box."""
+    x1, y1, x2, y2 = case.box
+    inner = case._replace(box=tuple(round(v) for v in np.add(case.box, np.array([1, 1, -1, -1]) * 0.17 * (x2 - x1))))
+    share = (
+        rng.uniform(0.05, 0.15)
+        * SIGN_SHARE
+        * (x2 - x1)
+        * (y2 - y1)
+        / np.prod(np.subtract(inner.box[2:], inner.box[:2]))
+    )
+    return _cover(case, _rectangle(inner, share, rng), rng.uniform(0, 255, 3) * _level(case))
+
+
 def tilted(case, rng):
     """Rotated by up to 20 degrees within the same box, or squeezed with its box to 70% of the width."""
     image = Image.fromarray(case.pixels)
@@ -311,6 +331,38 @@ def simulated(drawings: dict[str, Path], data: Path, count: int, seed=4):
     return cases
 
 
+def scenes_of(data: Path, name: str):
+    """A catalogue's whole photos, as `scenes` gives them."""
+    folder, found = catalogues(data)[name], {}
+    for row in rows(folder / "photos.csv"):
+        found.setdefault(folder / row["path"], []).append((row["label"], box_of(row)))
+    return list(found.items())
+
+
+def pasted(cases, streets, seed=5, each=5):
+    """Views of solid objects, cut from their dark ground and pasted at 60 to 160 px into the middle of `streets`."""
+    from scipy import ndimage
+
+    rng, found = np.random.default_rng(seed), []
+    cases = [cases[at] for at in rng.permutation(len(cases))]
+    for (path, _), start in zip(streets, range(0, len(cases), each), strict=False):
+        scene, objects = Image.fromarray(_rgb(path)[150:650, 200:1200]), []
+        for place, case in enumerate(cases[start : start + each]):
+            solid = ndimage.binary_fill_holes(ndimage.binary_closing((case.pixels >= 51).any(axis=2)))
+            view = Image.fromarray(np.dstack([case.pixels, 255 * solid.astype(np.uint8)]))
+            view = view.resize((side := int(rng.integers(60, 161)), side))
+            x, y = 200 * place + int(rng.integers(200 - side)), int(rng.integers(500 - side))
+            scene.paste(view, (x, y), view)
+            objects.append((case.label, tuple(np.add(view.getbbox(), (x, y, x, y)).tolist())))
+        found.append((np.asarray(scene), objects))
+    return found
+
+
+def rotates(name):
+    """Whether a catalogue's objects hang at any angle, and so its model is trained with --rotate."""
+    return name == "placards"
+
+
 def left_out(labels, draw):
     """A sixth of the labels to leave out of training: of the German signs, seven with a speed limit among them."""
     rng = np.random.default_rng(draw)
@@ -326,15 +378,11 @@ def few(labels, count, draw):
     return {str(label) for label in np.random.default_rng([count, draw]).choice(labels, count, replace=False)}
 
 
-def detection_counts(detect, signs_by_scene, share=0.0, data=None):
-    """Hits, false alarms and signs, for `detect(pixels) -> [(label, box)]`, with `share` of each sign hidden."""
-    rng = np.random.default_rng(3)
+def detection_counts(detect, signs_by_scene):
+    """Hits, false alarms and signs, for `detect(pixels) -> [(label, box)]`."""
     hits = alarms = 0
     for path, signs in signs_by_scene:
-        pixels = _rgb(path)
-        for label, box in signs if share else ():
-            pixels = hidden(Case(pixels, box, label), rng, share, data).pixels
-        found = detect(pixels)
+        found = detect(_rgb(path))
         matched = sum(any(label == name and overlap(box, at) >= 0.5 for name, at in found) for label, box in signs)
         hits, alarms = hits + matched, alarms + len(found) - matched
     return hits, alarms, sum(len(signs) for _, signs in signs_by_scene)

@@ -15,9 +15,10 @@ from benchmarks import protocols
 from benchmarks.adding import with_photos
 from benchmarks.lettering import lettered
 from benchmarks.protocols import apply, subset
+from benchmarks.screens import captioned
 from hqrecog.api import committee_of
 from hqrecog.core.catalogue.model import Model
-from hqrecog.core.recognize.decision import COLOURS, DETAILS, POOR_FIT
+from hqrecog.core.recognize.decision import COLOURS, DETAILS, POOR_FIT, PRINT
 
 SAMPLES = Path(__file__).parents[1] / "sample_data" / "signs"
 FRAMES = 4  # photos of each physical German sign, one after another
@@ -42,7 +43,7 @@ def _templates(data, name):
 
 @cache
 def _model(data, name):
-    return hqrecog.train(_templates(data, name))
+    return hqrecog.train(_templates(data, name), rotate=protocols.rotates(name))
 
 
 def _photos(data, name, count, draw=0):
@@ -94,6 +95,12 @@ def hidden(data, name, count):
     )
 
 
+def vandalised(data, name, scribbled):
+    cases = protocols.large(protocols.boxed(data, name, 0))[scribbled::2]
+    change = partial(protocols.defaced, kind="scribble") if scribbled else protocols.stickered
+    return Trial(_model(data, name), apply(change, cases, seed=14))
+
+
 def unboxed(data, name, count):
     return Trial(_model(data, name), apply(protocols.unboxed, _photos(data, name, count, 3)))
 
@@ -113,7 +120,7 @@ def part(data, name, count, draw, labels=None):
         for c in [case for case in cases if (case.label in kept) == own][: count // (1 + own)]
     ]
     cases[::6] = _spoilt(cases[::6], data, draw)
-    return Trial(hqrecog.train({label: templates[label] for label in kept}), cases)
+    return Trial(hqrecog.train({label: templates[label] for label in kept}, rotate=protocols.rotates(name)), cases)
 
 
 def relatives(data, name, count, number):
@@ -172,6 +179,19 @@ def turned(data, name, count):
         if _strange(turn(_thumbnail(templates[case.label])), templates):
             cases.append(case._replace(pixels=turn(case.pixels), box=Image.fromarray(turn(inside)).getbbox()))
     return Trial(_model(data, name), cases, DETAILS)
+
+
+def blanks(data, name):
+    """Each drawing in one of its own colours, within its outline or as a rectangle."""
+    templates, rng, cases = _templates(data, name), np.random.default_rng(15), []
+    for number, (label, path) in enumerate(list(templates.items())[:40]):
+        case = protocols.on_ground(path, label, ground := tuple(rng.integers(40, 220, 3).tolist()))
+        pixels, inside = case.pixels.copy(), np.abs(case.pixels - np.array(ground)).max(axis=2) > 0
+        x1, y1, x2, y2 = case.box
+        inside[y1:y2, x1:x2] |= bool(number % 2)
+        pixels[inside] = rng.choice(case.pixels[(y1 + y2) // 2, x1 + 12 : x2 - 12]) if x2 - x1 > 24 else ground
+        cases.append(case._replace(pixels=pixels, box=case.box if number % 3 else None))
+    return Trial(_model(data, name), cases, POOR_FIT)
 
 
 def background(data, name, count):
@@ -267,7 +287,10 @@ def plain_shapes(data, scratch, draw):
 
     def shot(outline, colour, label):
         ground = (int(rng.choice([25, 40, 240, 255])),) * 3
-        return protocols.on_ground(shape(outline, colour), label, ground, int(rng.integers(16, 64)))
+        case = protocols.on_ground(shape(outline, colour), label, ground, int(rng.integers(16, 64)))
+        pixels = case.pixels.copy()
+        pixels[0, 0] = 255, 0, 0  # the screen has colour, even where the shape has none
+        return case._replace(pixels=pixels)
 
     outlines = [outlines[at] for at in rng.permutation(len(outlines))]
     colours = rng.uniform((0, 45, 60), (360, 95, 98), (3, 3))
@@ -275,6 +298,7 @@ def plain_shapes(data, scratch, draw):
     for label, (outline, colour) in (12 // len(drawn)) * list(drawn.items()):
         cases.append(shot(outline, (colour + rng.normal(0, (4, 3, 3))).clip((-360, 0, 0), (720, 100, 100)), str(label)))
         other = rng.uniform((colour[0] + 35, 45, 60), (colour[0] + 325, 95, 98))
+        other[1] *= rng.random() < 0.7  # or greyed
         cases.append(
             shot(outlines[rng.integers(3, len(outlines))], colour, None) if draw % 2 else shot(outline, other, None)
         )
@@ -293,6 +317,12 @@ def lettering(data, scratch, draw, labels):
         for label, path in hand.items()
     ]
     return Trial(hqrecog.train(kept), cases + protocols.simulated(hands[0], data, 40, draw))
+
+
+def captions(data, draw, greyed=False):
+    drawings, own, others, grey = captioned(draw)
+    model = hqrecog.train(drawings)
+    return Trial(model, grey, COLOURS) if greyed else Trial(model, own + others, strangers=PRINT)
 
 
 def paper(data, draw):
@@ -352,7 +382,7 @@ def trials(data: Path, scratch: Path):
         times = 6 if name == "signs" else 1
         for make, count in ((plain, 1000 if times == 1 else 2000), (spoilt, 200 * times), (hidden, 60 * times**2)):
             add(name, make, name, count)
-        for make in (recoloured, turned, background):
+        for make in (recoloured, background) if protocols.rotates(name) else (recoloured, turned, background):
             add(name, make, name, 70 * times)
         for draw in range(2 * times):
             add(name, part, name, 90 + 10 * times, draw)
@@ -361,9 +391,12 @@ def trials(data: Path, scratch: Path):
     for number in range(len(_templates(data, "signs"))):
         add("signs", relatives, "signs", 60, number)
     for name in ("signs", "china", "mahjong", "logos", "products"):
+        add(name, blanks, name)
         for settings in ADDED[: None if name == "signs" else 5]:
             add(name, added, name, *settings)
     add("signs", unboxed, "signs", 400)
+    for scribbled in (0, 1):
+        add("signs", vandalised, "signs", scribbled)
     for draw in range(9):
         add("simulated", simulated, draw, (40, 12, 3)[draw % 3])
         add("simulated", faint_twins, scratch, draw)
@@ -377,4 +410,6 @@ def trials(data: Path, scratch: Path):
             add(name, views, scratch, name, draw, share, fault)
     for draw in range(48):
         add("shapes", plain_shapes, scratch, draw)
+        add("captions", captions, draw)
+        add("captions", captions, draw, True)
     return found

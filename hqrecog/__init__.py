@@ -4,17 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hqrecog.api import detect, evaluate, info, load, recognize, recognize_many, save, train, twins
+    from hqrecog.api import (
+        detect,
+        evaluate,
+        info,
+        load,
+        position,
+        recognize,
+        recognize_many,
+        save,
+        survey,
+        train,
+        twins,
+    )
     from hqrecog.core.catalogue.model import Model
-    from hqrecog.core.detect.detection import Detection
+    from hqrecog.core.detect.found import Detection
     from hqrecog.core.errors import InputError
     from hqrecog.core.recognize.results import Recognition, StageResult
     from hqrecog.core.scale.estimate import Scale, scale
     from hqrecog.core.scale.regression import Fit, fit
+    from hqrecog.core.survey.sighting import Sighting
 
 __all__ = [
-    "Detection", "Fit", "InputError", "Model", "Recognition", "Scale", "StageResult",
-    "detect", "evaluate", "fit", "info", "load", "recognize", "recognize_many", "save", "scale", "train", "twins",
+    "Detection", "Fit", "InputError", "Model", "Recognition", "Scale", "Sighting", "StageResult",
+    "detect", "evaluate", "fit", "info", "load", "position", "recognize", "recognize_many", "save", "scale",
+    "survey", "train", "twins",
 ]  # fmt: skip
 _HOMES = {"InputError": "core.errors", "StageResult": "core.recognize.results"}
 _HOMES |= dict.fromkeys(("Fit", "fit"), "core.scale.regression")

@@ -4,10 +4,11 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache, lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,24 +16,31 @@ from PIL.Image import Image
 
 from hqrecog.core.arrays import Box, Pixels
 from hqrecog.core.catalogue.model import Model, Settings
-from hqrecog.core.detect import detection
-from hqrecog.core.detect.detection import Detection
+from hqrecog.core.detect.found import Detection
+from hqrecog.core.detect.scoring import SceneTally
 from hqrecog.core.errors import InputError, about
 from hqrecog.core.learn import training
 from hqrecog.core.learn.sorting import Source
 from hqrecog.core.limits import MAX_IMAGES, check_settings, check_strictness
 from hqrecog.core.profile import STRICTNESS, parse_stages
 from hqrecog.core.recognize.committee import Committee
-from hqrecog.core.recognize.evaluation import Tally, find_twins
+from hqrecog.core.recognize.evaluation import Spellings, Tally, find_twins
 from hqrecog.core.recognize.evidence import Calibration
 from hqrecog.core.recognize.pipeline import BATCH
 from hqrecog.core.recognize.results import Recognition
 from hqrecog.core.register.photo import Photo, prepare
+from hqrecog.core.survey.sighting import Sighting
+from hqrecog.core.survey.stretches import Frame
 from hqrecog.io.boxes import Entry
-from hqrecog.io.folders import labelled_entries, read_mask, training_sources
+from hqrecog.io.exif import taken
+from hqrecog.io.folders import labelled_entries, labelled_scenes, read_mask, training_sources
 from hqrecog.io.images import LastImage, as_pixels, read_image
 from hqrecog.io.model_file import VERSION, flags, load_model, save_model
 from hqrecog.io.paths import ignore
+
+if TYPE_CHECKING:
+    from hqrecog.core.survey.tracks import Search
+    from hqrecog.io.drives import Drive
 
 PathLike = str | os.PathLike[str]
 ImageLike = NDArray[Any] | Image | PathLike
@@ -91,6 +99,7 @@ def train(
     *,
     add_to: Model | None = None,
     flat: bool = False,
+    rotate: bool = False,
     mask: str | Path | None = None,
     size: int | tuple[int, int] | None = None,
     energy: float | None = None,
@@ -111,6 +120,9 @@ def train(
     settings = add_to.settings if add_to else Settings(size=(height, width), paper=paper)
     if add_to and (paper > settings.paper or (size and (height, width) != add_to.galleries[0].shape)):
         raise InputError("a model that is added to keeps its size, and whether it has the paper's settings")
+    if rotate and settings.paper:
+        raise InputError("the paper's settings do not align, and so cannot rotate")
+    settings = replace(settings, rotate=True) if rotate > settings.rotate else settings
     settings = settings if mask is None else replace(settings, mask=read_mask(mask))
     settings = replace(settings, energy=energy or 0, components=components or 0) if energy or components else settings
     sources = list(islice((source for each in given for source in _sources(each, flat, note)), MAX_IMAGES + 1))
@@ -121,6 +133,11 @@ def train(
         if error is listener.raised or isinstance(first := next(iter(given), {}), Mapping) or len(given) > 1:
             raise
         raise InputError(f"{os.fspath(first)}: {error}") from None
+
+
+def position(image: PathLike) -> tuple[float, float] | None:
+    """The camera's latitude and longitude, from a photo's EXIF."""
+    return taken(os.fspath(image)).place
 
 
 def twins(model: Model, among: Iterable[str] | None = None) -> list[tuple[str, str]]:
@@ -193,12 +210,84 @@ def _recognized(
 
 
 def detect(
-    model: Model, image: ImageLike, *, strictness: float = STRICTNESS, threads: int = 1, doubtful: bool = False
+    model: Model,
+    image: ImageLike,
+    *,
+    strictness: float = STRICTNESS,
+    threads: int = 1,
+    doubtful: bool = False,
+    labels: Iterable[str] | None = None,
 ) -> list[Detection]:
-    """Find and name every known object in a scene. With `doubtful`, objects whose name was refused are listed too."""
-    return detection.detect(
-        committee_of(model).members, _pixels(image), check_strictness(strictness), max(threads, 1), doubtful
-    )
+    """Find and name every known object in a scene. With `doubtful`, objects whose name was refused are listed too.
+
+    Only the `labels` are listed, if given; the others still compete.
+    """
+    from hqrecog.core.detect import detection
+
+    wanted, members = None if labels is None else known_labels(model, labels), committee_of(model).members
+    found = detection.detect(members, _pixels(image), check_strictness(strictness), max(threads, 1), doubtful)
+    return [each for each in found if wanted is None or each.label in wanted]
+
+
+def survey(
+    model: Model,
+    drive: PathLike,
+    *,
+    gpx: PathLike | None = None,
+    start: str | datetime | None = None,
+    strictness: float = STRICTNESS,
+    note: Callable[[str], None] = ignore,
+) -> Iterator[Sighting]:
+    """Each physical object in a video or a folder of frames, in order of time.
+
+    `start` is when the recording began, with its zone. A damaged input raises InputError after its last object.
+    """
+    from hqrecog.io.drives import Drive, start_time
+    from hqrecog.io.gpx import Route
+
+    try:
+        route, began = None if gpx is None else Route(Path(gpx)), None if start is None else start_time(start)
+        opened = Drive(Path(drive), route, began, note)
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    yield from sightings(model, opened, check_strictness(strictness), None, ignore)
+    if opened.source.faults:
+        raise InputError(opened.source.faults[0])
+
+
+def sightings(
+    model: Model, drive: "Drive", strictness: float, search: "Search | None", progress: Callable[[int], None]
+) -> Iterator[Sighting]:
+    from hqrecog.core.survey import tracks
+
+    def frames() -> Iterator[Frame]:
+        for frame in drive.source.frames():
+            progress(1)
+            yield frame
+
+    members = committee_of(model).members
+    alone = partial(map, partial(tracks.finds, members, strictness))
+    return map(drive.placed, tracks.survey(members, frames(), strictness, search or alone))
+
+
+def known_labels(model: Model, labels: Iterable[str]) -> set[str]:
+    """As the model spells them."""
+    known, names = Spellings(model.labels), [labels] if isinstance(labels, str) else list(labels)
+    if absent := [name for name in names if not known(name)]:
+        raise InputError(f"the model has no label {absent[0]}; `hqrecog info --format json` lists its labels")
+    return {str(known(name)) for name in names}
+
+
+def seen_in(model: Model, strictness: float, scenes: list[Entry]) -> list[tuple[Entry, list[Detection] | str]]:
+    """Each scene with all its finds or its error message."""
+    found: list[tuple[Entry, list[Detection] | str]] = []
+    for scene in scenes:
+        try:
+            seen = scene.error or detect(model, scene.path, strictness=strictness, doubtful=True)
+        except InputError as error:
+            seen = str(error)
+        found.append((scene, scene.failure(seen) if isinstance(seen, str) else seen))
+    return found
 
 
 def answers(
@@ -212,9 +301,23 @@ def answers(
 
 
 def evaluate(
-    model: Model, photos: PathLike, *, stages: str | Sequence[str] | None = None, strictness: float = STRICTNESS
+    model: Model,
+    photos: PathLike,
+    *,
+    stages: str | Sequence[str] | None = None,
+    strictness: float = STRICTNESS,
+    detect: bool = False,
 ) -> dict[str, Any]:
-    """Measure a model on a labelled folder or a table. Photos that cannot be used are counted as `failed`."""
+    """Measure a model on a labelled folder or a table. Photos that cannot be used are counted as `failed`.
+
+    With `detect`, the table's images are scenes, in which its boxes are to be found.
+    """
+    if detect:
+        scenes = SceneTally(model.labels)
+        for entry, objects in labelled_scenes(Path(photos), ignore).items():
+            scenes.add(objects, seen_in(model, check_strictness(strictness), [entry])[0][1])
+        with about(os.fspath(photos)):
+            return scenes.report()
     tally = Tally(model.labels, model.stages if stages is None else parse_stages(stages))
     entries, read = labelled_entries(Path(photos), ignore), LastImage()
     while batch := list(islice(entries, BATCH)):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sample_data import make_tables, photos, signs
+from sample_data import make_drive, make_tables, photos, signs
 
 
 def write(folder):
@@ -16,6 +16,7 @@ def write(folder):
     rows = ["path,label,x1,y1,x2,y2", *(",".join(map(str, ("scene.jpg", *row))) for row in boxes)]
     (folder / "scene.csv").write_text("\n".join(rows) + "\n")
     make_tables.write(folder)
+    make_drive.write(folder)
 
 
 if __name__ == "__main__":

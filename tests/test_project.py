@@ -14,7 +14,7 @@ from hqrecog.cli import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-CORE = ("hq", "scale", "imaging", "catalogue", "register", "recognize", "learn", "detect")
+CORE = ("hq", "scale", "imaging", "catalogue", "register", "recognize", "learn", "detect", "survey")
 LAYERS = [
     "hqrecog.core",
     *(f"hqrecog.core.{name}" for name in CORE),

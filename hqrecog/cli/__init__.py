@@ -12,7 +12,7 @@ from hqrecog.cli.memory import memory_cap, watch_memory
 from hqrecog.cli.output import describe, quieten_libraries, say
 from hqrecog.core.errors import InputError
 
-COMMANDS = ("train", "recognize", "detect", "evaluate", "info", "scale", "fit")
+COMMANDS = ("train", "recognize", "detect", "survey", "evaluate", "info", "scale", "fit")
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hqrecog.api import committee_of, load
-from hqrecog.cli.output import quieten_libraries
+from hqrecog.cli.output import quieten_libraries, say
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.errors import InputError
 from hqrecog.io.boxes import Entry
-from hqrecog.io.paths import expand_inputs, waiting_for_input
+from hqrecog.io.paths import expand_inputs, only_videos, waiting_for_input
 
 T = TypeVar("T")
 Work = Callable[[list[Entry]], list[T]]
@@ -47,7 +47,7 @@ def entries_of(inputs: Iterable[str], null: bool) -> Iterator[Entry]:
     """The images that INPUT arguments mean. A folder without any is an error of its own."""
     for given in inputs:
         empty = True
-        for path in expand_inputs([given], null):
+        for path in expand_inputs([given], null, only_videos(say)):
             empty = False
             yield Entry(path, None, None, "")
         if empty and os.path.isdir(given):  # noqa: PTH112 (Path raises on some names)
@@ -115,7 +115,8 @@ def _in_worker(chunk: list[Entry]) -> list[Any]:
     return _work(chunk)
 
 
-def _in_parallel(work: Work[T], chunks: Iterator[list[Entry]], jobs: int) -> Iterator[T]:
+def in_parallel(work: Callable[[list[Any]], list[T]], chunks: Iterator[list[Any]], jobs: int) -> Iterator[T]:
+    """The results for the chunks, in order. An empty chunk waits for all that came before it."""
     import multiprocessing
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
@@ -152,7 +153,7 @@ def run_batch(
         ahead += islice(chunks, max(jobs - 2, 0))
         jobs = min(jobs, len(ahead))
     if jobs > 1:
-        yield from _in_parallel(work, chain(ahead, chunks), jobs)
+        yield from in_parallel(work, chain(ahead, chunks), jobs)
     else:
         for chunk in filter(None, chain(ahead, chunks)):
             yield from (alone or work)(chunk)

@@ -45,6 +45,10 @@ def summary(path: Path, model: hqrecog.Model) -> str:
         rows.append([number, *(family[name] for name in COUNTS), f"{family['energy']:.1%}", labels])
     totals = {role: sum(each[role] for each in about["sources"].values()) for role in ("drawings", "views", "photos")}
     kinds = ", ".join(f"{role} {count}" for role, count in totals.items() if count)
-    images = f"{about['images']} ({kinds})" + ", with the paper's settings" * about["paper"]
+    images = (
+        f"{about['images']} ({kinds})"
+        + ", with the paper's settings" * about["paper"]
+        + ", at any angle" * about["rotate"]
+    )
     head = [("model", path), ("labels", len(about["labels"])), ("images", images), ("size", size)]
     return f"{columns(head)}\n\n{columns(rows)}"

@@ -6,8 +6,10 @@ import io
 import json
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, repeat
+from typing import Any
 
 from hqrecog.core.errors import InputError
 from hqrecog.io.text import printable, to_cell
@@ -51,6 +53,21 @@ def json_line(record: object) -> str:
     return json.dumps(record, allow_nan=False)
 
 
+@contextmanager
+def feature_collection(wanted: bool) -> Iterator[Callable[[dict[str, Any]], list[str]]]:
+    """GeoJSON that streams, a feature a line. Gives what makes a record's line; the end is written whatever happens."""
+    from hqrecog.io.exports import feature
+
+    commas = chain([""], repeat(","))
+    if wanted:
+        emit('{"type": "FeatureCollection", "features": [')
+    try:
+        yield lambda record: [next(commas) + json_line(feature(record))]
+    finally:
+        if wanted:
+            emit("]}")
+
+
 def csv_line(cells: Iterable[object]) -> str:
     """One CSV row. None is an empty cell, and text cannot become a spreadsheet formula."""
     line, row = io.StringIO(), [to_cell(cell) if isinstance(cell, str) else cell for cell in cells]
@@ -75,16 +92,16 @@ def _cell(value: object) -> str:
 class Report:
     """Results to standard output and messages to standard error, around a progress bar. Any failure gives status 1."""
 
-    def __init__(self) -> None:
+    def __init__(self, unit: str = "images") -> None:
         self.failures = 0
         self.bar = None
         if sys.stderr and sys.stderr.isatty():
             from tqdm import tqdm
 
             tqdm.monitor_interval = 0  # its thread would be running when workers are forked
-            self.bar = tqdm(unit=" images", leave=False, delay=0.5, dynamic_ncols=True)
+            self.bar = tqdm(unit=f" {unit}", leave=False, delay=0.5, dynamic_ncols=True)
 
-    def done(self, lines: Iterable[str] = (), error: str | None = None) -> None:
+    def done(self, lines: Iterable[str] = (), error: str | None = None, steps: int = 1) -> None:
         """One input is finished."""
         self.failures += error is not None
         if error is not None:
@@ -93,7 +110,13 @@ class Report:
             if self.bar is not None and sys.stdout and sys.stdout.isatty():
                 self.bar.clear()
             emit(line)
-        self.advance(1)
+        self.advance(steps)
+
+    def expect(self, total: int | None) -> None:
+        """Start the bar again, for an input of that many steps."""
+        if self.bar is not None:
+            self.bar.total = total
+            self.bar.reset()
 
     def advance(self, images: int) -> None:
         if self.bar is not None:

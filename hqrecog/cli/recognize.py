@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from hqrecog.io.images import LastImage
 
 FIELDS = ("label", "best", "view", "runner_up", "contrast", "d1", "outlier_fraction", "reason")
-LATER = ("confidence", "damaged")  # CSV has these last, so that the columns of a release keep their places
+LATER = ("confidence", "damaged", "angle")  # CSV has these last, so that the columns of a release keep their places
 STAGE_FIELDS = ("stage", "label", "d1", "d2", "contrast", "sigma", "iterations", "converged")
 CSV_STAGE_FIELDS = ("label", "contrast", "d1")
 SCENE_PIXELS = 300 * 300  # an unknown image larger than this may be a scene, not a crop

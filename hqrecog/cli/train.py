@@ -38,6 +38,7 @@ def _taken(labels: dict[str, dict[str, int]]) -> str:
 @click.argument("sources", nargs=-1, required=True, type=options.ANY_PATH, metavar="SOURCE...")
 @click.option("--add", is_flag=True, help="Extend the model that is there. Its files are not needed.")
 @click.option("--flat", is_flag=True, help="Each file's name is its label, at any depth.")
+@click.option("--rotate", is_flag=True, help="The objects may appear at any angle.")
 @click.option("-o", "--output", help="The model.  [default: $HQRECOG_MODEL, else model.h5]", **options.MODEL_DEFAULT)
 @click.option("--mask", metavar="auto|triangle|disc|none|FILE", help="The object's outline.  [default: auto]")
 @click.option("--size", callback=options.checked(_size), metavar="N|WxH", help="The working size, in pixels.")

@@ -25,18 +25,30 @@ class Profile:
     one_family: bool = False
     stages: tuple[str, ...] = (*PAPER_STAGES, "MATCH")
     align: bool = True
+    rotate: bool = False  # whether objects may appear at any angle
     lighting: bool = True  # whether regressions have columns for light and lens
     own_verdict: bool = False  # whether the chain judges its own answer, with no word from MATCH
     colour: float = 0.2  # of agreeing tints beside agreeing edges, in the search and the shortlist
     vividness: float = 1.5  # photos' colours are multiplied by this, as cameras and weather dull them
+    reversible: bool = True  # whether the negative of a photo that fits nothing is looked at too
     recurring: bool = False  # whether photos repeat the framing and the pixel values of the training images
 
 
 DRAWINGS = Profile()
-PHOTOS = replace(DRAWINGS, name="photos", size=64, softness=0, edge_softness=0.6, colour=0, vividness=1, recurring=True)
+PHOTOS = replace(
+    DRAWINGS,
+    name="photos",
+    size=64,
+    softness=0,
+    edge_softness=0.6,
+    colour=0,
+    vividness=1,
+    recurring=True,
+    reversible=False,
+)
 PAPER = Profile(
     "the paper's settings", size=76, mask="triangle", energy=0.9, components=MAX_COMPONENTS, softness=0,
-    one_family=True, stages=PAPER_STAGES, align=False, lighting=False, own_verdict=True,
+    one_family=True, stages=PAPER_STAGES, align=False, lighting=False, own_verdict=True, reversible=False,
 )  # fmt: skip
 
 

@@ -12,7 +12,7 @@ from PIL import Image, PngImagePlugin
 from hqrecog.core.arrays import Pixels
 from hqrecog.core.errors import InputError
 from hqrecog.io.depth import stretch
-from hqrecog.io.formats import FOREIGN, RAW, check_size, extension
+from hqrecog.io.formats import FOREIGN, RAW, VIDEO_ADVICE, VIDEOS, check_size, extension
 
 PLUGINS = ("Png", "Jpeg", "Ppm", "Bmp", "Gif", "WebP", "Tiff", "Avif")  # no other decoder of Pillow's is given a file
 MOST_METADATA = 32 << 20  # of one unpacked PNG chunk; Pillow's own 1 MB is less than editors write
@@ -31,6 +31,8 @@ def format_of(head: bytes, name: str) -> str:
     found, ending = next((plugin.upper() for plugin in PLUGINS if _accepts(plugin, head)), None), extension(name)
     if not head:
         raise InputError("the file is empty")
+    if ending in VIDEOS and found in (None, "AVIF"):
+        raise InputError(VIDEO_ADVICE)
     if ending in RAW and found in (None, "TIFF"):  # most are TIFFs whose first image is only a thumbnail
         raise InputError("camera RAW files cannot be read; convert it to PNG or JPEG")
     if b"ftyp" in head[:8] and (b"heic" in head[:40] or (not found and ending in ("heic", "heif", "hif"))):
@@ -55,7 +57,7 @@ def decode(file: IO[bytes], kind: str, head: bytes) -> tuple[Pixels | Image.Imag
 
         return read_tiff(file)
     try:
-        image = _opened(file, kind, head)
+        image = opened(file, kind, head)
     except Image.DecompressionBombError:  # Pillow's own limit, which is lower than ours
         if kind not in ("WEBP", "GIF"):
             raise
@@ -79,7 +81,7 @@ def orientation(image: Image.Image) -> object:
         return None
 
 
-def _opened(file: IO[bytes], kind: str, head: bytes) -> Image.Image:
+def opened(file: IO[bytes], kind: str, head: bytes) -> Image.Image:
     if kind == "SVG":
         from hqrecog.io.svg import render_svg
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from hqrecog.core.arrays import Floats, Pixels
+from hqrecog.core.arrays import Box, Floats, Pixels
 from hqrecog.core.catalogue.framing import preview
 from hqrecog.core.errors import InputError, about
 from hqrecog.core.learn.sorting import Source
 from hqrecog.core.limits import MASK_NAMES
 from hqrecog.io.boxes import Entry, read_boxes
-from hqrecog.io.formats import EXTENSIONS, extension
+from hqrecog.io.formats import EXTENSIONS, VIDEOS, extension
 from hqrecog.io.images import LastImage, read_image
-from hqrecog.io.paths import UNKNOWN, Passed, find_images, ignore, label_of_folder
+from hqrecog.io.paths import UNKNOWN, Passed, find_images, ignore, label_of_folder, only_videos
 from hqrecog.io.tables import Note
 
 
@@ -47,7 +47,7 @@ def training_sources(given: Path, flat: bool, note: Note, passed: Passed) -> Ite
             yield Source(str(path), label, view, partial(read_image, path))
     elif not given.exists() and str(given) != "-":
         raise InputError(f"{given}: there is no such file or folder")
-    elif extension(given.name) in EXTENSIONS:
+    elif extension(given.name) in EXTENSIONS | VIDEOS:
         yield Source(str(given), given.stem, "", partial(read_image, given))
     else:
         for row in labelled_entries(given, note):
@@ -59,9 +59,24 @@ def training_sources(given: Path, flat: bool, note: Note, passed: Passed) -> Ite
 def labelled_entries(source: Path, note: Note) -> Iterator[Entry]:
     """The images of a labelled folder or of a table."""
     if source.is_dir():
-        return (Entry(str(path), label, None, "") for path, label, _ in labelled_images(source))
+        return (
+            Entry(str(path), label, None, "") for path, label, _ in labelled_images(source, passed=only_videos(note))
+        )
     rows = read_boxes(source, note)
     return (row if row.label or row.error else replace(row, error="the row has no label") for row in rows)
+
+
+def labelled_scenes(table: Path, note: Note) -> dict[Entry, list[tuple[str, Box]]]:
+    """Each image of a table with its objects. A row with neither label nor box is an image that holds none."""
+    if table.is_dir():
+        raise InputError(f"{table}: is a folder; finds are scored against a table of path, label and x1,y1,x2,y2")
+    scenes: dict[Entry, list[tuple[str, Box]]] = {}
+    for row in read_boxes(table, note):
+        if not row.error and (row.label is None) != (row.box is None):
+            row = replace(row, error=f"the row has no {'box' if row.label else 'label'}")
+        objects = scenes.setdefault(row if row.error else Entry(str(Path(row.path)), None, None, ""), [])
+        objects += [(row.label, row.box)] if row.label and row.box else []
+    return scenes
 
 
 def read_mask(mask: str | Path) -> str | Floats:

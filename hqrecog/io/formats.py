@@ -7,7 +7,9 @@ MAX_PIXELS = 250_000_000  # admits 200-megapixel cameras; reading takes up to 7 
 _READABLE = "png apng jpg jpeg jpe jfif mpo ppm pgm pbm pnm pfm bmp tif tiff gif webp avif heic heif hif svg svgz"
 _RAW = "raw dng cr2 cr3 crw nef nrw arw sr2 srf orf rw2 raf pef srw x3f 3fr erf iiq kdc"
 _FOREIGN = "eps ai wmf emf psd xcf jxl jp2 j2k jxr exr hdr tga pcx ico dds qoi pam dcm"
-RAW, FOREIGN = frozenset(_RAW.split()), frozenset(_FOREIGN.split())
+_VIDEOS = "mp4 m4v mov mkv webm avi mts m2ts ts mpg mpeg wmv flv 3gp ogv h264"
+RAW, FOREIGN, VIDEOS = (frozenset(endings.split()) for endings in (_RAW, _FOREIGN, _VIDEOS))
+VIDEO_ADVICE = "is a video; `hqrecog survey` lists the objects in one, and its --crops saves them"
 EXTENSIONS = RAW | FOREIGN | frozenset(_READABLE.split())
 
 

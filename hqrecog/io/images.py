@@ -17,14 +17,13 @@ from PIL import Image
 
 from hqrecog.core.arrays import Box, Pixels
 from hqrecog.core.errors import InputError
-from hqrecog.core.imaging.resample import part
+from hqrecog.core.imaging.resample import CROP, part
 from hqrecog.io.decoders import decode, format_of, orientation
 from hqrecog.io.depth import to_unsigned
 from hqrecog.io.formats import check_size
 
 STRIP_PIXELS = 1 << 18  # copied out of Pillow at a time: more takes memory, fewer takes more calls
 PNG_EFFORT = 1  # zlib level: higher ones take several times as long for files about a tenth smaller
-CROP = np.array([-0.12, -0.12, 1.12, 1.12])  # of a box, what is saved with it
 
 
 def read_image(path: str | Path) -> Pixels:

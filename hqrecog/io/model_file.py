@@ -11,6 +11,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from hqrecog.core.catalogue.fine_print import SIDE, FinePrint
 from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.model import EXAMPLE_SIDE, UNMATCHED, Example, Model, Settings
 from hqrecog.core.errors import InputError
@@ -53,6 +54,9 @@ def _write_gallery(group: h5py.Group, gallery: Gallery) -> None:
         group,
         **{name: getattr(gallery, name) for name in ("kinds", "support", "images", "coverage", "frames", "aspects")},
     )
+    if prints := {image: each for image, each in enumerate(gallery.prints) if each}:
+        windows, pixels = map(np.array, zip(*prints.values(), strict=True))
+        _put(group.create_group("prints"), images=np.array(list(prints), np.int64), windows=windows, pixels=pixels)
     for number, family in enumerate(gallery.families):
         inner = group.create_group(f"families/{number}")
         inner.attrs["energy"] = family.energy
@@ -66,7 +70,8 @@ def _write_settings(group: h5py.Group, settings: Settings) -> None:
 
 def flags(gallery: Gallery) -> dict[str, bool]:
     """A gallery's profile, as the file and `info` give it."""
-    return {"paper": gallery.profile.name == PAPER.name, "photographic": gallery.profile.name == PHOTOS.name}
+    profile = gallery.profile
+    return {"paper": profile.name == PAPER.name, "photographic": profile.name == PHOTOS.name, "rotate": profile.rotate}
 
 
 def model_at(path: Path) -> Model | None:
@@ -139,7 +144,7 @@ def _read(file: h5py.File) -> Model:
         and 0 <= components <= MAX_COMPONENTS
     )
     _require(not isinstance(mask, str) or mask in ("", *MASK_NAMES))
-    settings = Settings(mask, (height, width), energy, components, flags(first)["paper"])
+    settings = Settings(mask, (height, width), energy, components, flags(first)["paper"], first.profile.rotate)
     examples = _read_examples(_linked(file, "photos")) if "photos" in file else ()
     _require({each.label for each in examples} <= set(first.names))
     return Model(galleries, examples, settings, frozenset(_decoded(_get(file, "digests", "S", None))))
@@ -189,8 +194,16 @@ def _read_gallery(file: h5py.Group, version: int) -> Gallery:
     if version > 1:
         kinds, support = _get(file, "kinds", "B", count), _get(file, "support", "lq", count)
         _require(kinds.max() <= max(Kind) and support.min() >= 0)
-    profile = replace(profile, softness=softness)
-    return Gallery(labels, views, kinds, support, images, coverage, frames, aspects, tuple(families), profile)
+    profile = replace(profile, softness=softness, rotate=bool(file.attrs.get("rotate", 0)))
+    prints = _read_prints(_linked(file, "prints"), count) if "prints" in file else (None,) * count
+    return Gallery(labels, views, kinds, support, images, coverage, frames, aspects, prints, tuple(families), profile)
+
+
+def _read_prints(group: h5py.Group, count: int) -> tuple[FinePrint | None, ...]:
+    images = _get(group, "images", "lq", None).tolist()
+    windows, pixels = _get(group, "windows", "d", len(images), 4), _get(group, "pixels", "B", len(images), SIDE, SIDE)
+    _require((windows[:, 2:] > windows[:, :2]).all() and np.abs(windows).max(initial=0) <= 1)
+    return tuple(map(dict(zip(images, map(FinePrint, windows, pixels), strict=True)).get, range(count)))
 
 
 def _require(condition: object) -> None:

@@ -14,7 +14,7 @@ from typing import cast
 from urllib.parse import unquote
 
 from hqrecog.core.errors import InputError
-from hqrecog.io.formats import EXTENSIONS, extension
+from hqrecog.io.formats import EXTENSIONS, VIDEO_ADVICE, VIDEOS, extension
 
 MAX_NAME_BYTES = 255  # of one file name, on common file systems
 MAX_LINE_BYTES = 1 << 16
@@ -43,6 +43,11 @@ def ignore(*_: object) -> None:
     pass
 
 
+def only_videos(note: Callable[[str], None]) -> Passed:
+    """Of what is passed over, tells of that alone."""
+    return lambda path, why: note(f"Passed over {path}: it {why}") if why == VIDEO_ADVICE else None
+
+
 def find_images(folder: Path, passed: Passed = ignore, unwanted: str = "") -> Iterator[Path]:
     """The images in a folder and below it, in sorted order.
 
@@ -52,12 +57,12 @@ def find_images(folder: Path, passed: Passed = ignore, unwanted: str = "") -> It
     return map(Path, _walk(os.fspath(folder), frozenset(), passed, unwanted))
 
 
-def expand_inputs(inputs: Iterable[str], null: bool = False) -> Iterator[str]:
+def expand_inputs(inputs: Iterable[str], null: bool = False, passed: Passed = ignore) -> Iterator[str]:
     """The images meant by files, folders and `-` (paths on standard input, a line each or ended by NUL)."""
     for given in inputs:
         for path in _standard_input(null) if given == "-" else [given]:
             if os.path.isdir(path):  # noqa: PTH112 (Path raises on some names, and takes "" for ".")
-                yield from _walk(path, frozenset())
+                yield from _walk(path, frozenset(), passed)
             elif not is_mask(path):
                 yield path
 
@@ -142,7 +147,9 @@ def _walk(
         yield folder
         return
     for path, kind in found:
-        if kind == "other" or (kind == "folder" and os.path.basename(path) == unwanted):  # noqa: PTH119
+        if kind == "other" and extension(path) in VIDEOS:
+            passed(path, VIDEO_ADVICE)
+        elif kind == "other" or (kind == "folder" and os.path.basename(path) == unwanted):  # noqa: PTH119
             passed(path, "is not an image to learn from" if kind == "other" else "holds doubtful crops")
         else:
             yield from _walk(path, ancestors | {identity}, passed, unwanted) if kind == "folder" else [path]

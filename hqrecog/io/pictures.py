@@ -3,6 +3,7 @@
 import io
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +12,13 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from hqrecog.core.arrays import Box, Floats, Pixels
 from hqrecog.core.catalogue.model import Model
-from hqrecog.core.detect.detection import Detection
+from hqrecog.core.detect.found import Detection
+from hqrecog.core.detect.scoring import Mistake
 from hqrecog.core.errors import InputError
 from hqrecog.core.hq.eigenspace import unmasked
-from hqrecog.core.imaging.resample import cut, opaque, resize, whole, with_channels
+from hqrecog.core.imaging.resample import cut, opaque, part, planar, resize, whole, with_channels
 from hqrecog.core.recognize.results import UNUSED, Recognition, in_photo
+from hqrecog.core.survey.sighting import Sighting
 from hqrecog.io.files import write_atomically
 from hqrecog.io.images import PNG_EFFORT, read_image
 from hqrecog.io.text import printable
@@ -23,6 +26,8 @@ from hqrecog.io.text import printable
 TILE, GAP, FONT, LINE = 112, 8, 14, 17  # pixels
 SIGNATURE = b"tEXtSoftware\0hqrecog"  # in our sheets, so that one is replaced and a photo never is
 SHEET_PHOTOS, SHEET_MISTAKES, SHEET_FAMILIES, SHEET_COMPONENTS = 40, 48, 16, 8  # the most that a sheet shows
+AROUND = np.array([-0.25, -0.25, 1.25, 1.25])  # of a box, what is shown with it
+SHEET_SIGHTINGS = 400
 BOX_COLOUR = (255, 0, 255)
 
 
@@ -42,13 +47,18 @@ def check_sheet(path: Path) -> None:
             raise InputError(f"{path}: exists and is not an earlier sheet, so it was not replaced")
 
 
+def _tile(pixels: Pixels, box: Box) -> Floats:
+    """Brightened if it is dark."""
+    tile = opaque(cut(pixels, box, (TILE, TILE)), 1.0)
+    return np.asarray(tile / max(float(np.percentile(tile, 99)), 0.1), np.float32)
+
+
 def _thumbnail(path: str, box: Box) -> Floats:
-    """The box as a tile, brightened if it is dark. The photo is read again, since few end up on a sheet."""
+    """The photo is read again, since few end up on a sheet."""
     try:
-        tile = opaque(cut(read_image(path), box, (TILE, TILE)), 1.0)
+        return _tile(read_image(path), box)
     except InputError:  # it came through a pipe, or has gone since
         return np.ones((1, 1, 1), np.float32)
-    return np.asarray(tile / max(float(np.percentile(tile, 99)), 0.1), np.float32)
 
 
 def _drawing(picture: Pixels) -> Floats:
@@ -94,6 +104,36 @@ def mistakes_sheet(path: Path, model: Model, mistakes: Sequence[tuple[str, str, 
         for name, truth, result in mistakes
     ]
     title = "The surest mistakes: the photo, the right image and the chosen one" if panels else "No mistakes"
+    _write(path, title, [panels[start : start + 4] for start in range(0, len(panels), 4)])
+
+
+def finds_sheet(path: Path, model: Model, mistakes: Sequence[tuple[str, Mistake]]) -> None:
+    """Each missed object or false find, with its surroundings, beside the label's image."""
+    panels = []
+    for name, (box, truth, found) in mistakes:
+        seen = f"{found.label}: {found.recognition.reason or 'accepted'}" if found else "nothing seen"
+        images = [_thumbnail(name, part(box, AROUND)), _first_image(model, truth or (found.label if found else ""))]
+        panels.append(Panel(images, f"{f'missed {truth}' if truth else 'false'}, {Path(name).name}\n{seen}"))
+    title = "Misses and false finds, each beside the image of its label" if panels else "No mistakes"
+    _write(path, title, [panels[start : start + 6] for start in range(0, len(panels), 6)])
+
+
+def shrunk(sighting: Sighting) -> Sighting:
+    """With a picture no larger than a sheet needs."""
+    height, width = sighting.picture.shape[:2]
+    return replace(sighting, picture=np.asarray(_image(_tile(sighting.picture, (0, 0, width, height)))))
+
+
+def survey_sheet(path: Path, model: Model, sightings: Sequence[Sighting]) -> None:
+    """Each object's best picture, beside the image of its label."""
+    panels = [
+        Panel(
+            [planar(each.picture), _first_image(model, each.label)],
+            f"{each.label}\n{each.time:.1f} s, confidence {each.confidence:.2f}{', damaged' * each.damaged}",
+        )
+        for each in sightings
+    ]
+    title = "The objects passed, each beside the image of its label" if panels else "Nothing found"
     _write(path, title, [panels[start : start + 4] for start in range(0, len(panels), 4)])
 
 

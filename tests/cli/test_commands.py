@@ -38,6 +38,7 @@ def test_json_lines_and_masks(run, samples, tmp_path):
         "outlier_fraction",
         "confidence",
         "damaged",
+        "angle",
         "error",
         "stages",
     }
@@ -59,7 +60,7 @@ def test_a_bad_file_is_reported_and_the_batch_goes_on(run, samples, tmp_path):
     done = run("recognize", "-", "empty", "--format", "csv", "--no-masks", "--stages", "Q,GM", input=paths, status=1)
     assert done.stdout.splitlines()[0] == (
         "path,x1,y1,x2,y2,label,best,view,runner_up,contrast,d1,outlier_fraction,reason,error,"
-        "Q_label,Q_contrast,Q_d1,GM_label,GM_contrast,GM_d1,confidence,damaged"
+        "Q_label,Q_contrast,Q_d1,GM_label,GM_contrast,GM_d1,confidence,damaged,angle"
     )
     assert [row["label"] for row in rows(done)] == ["danger", "", "", "danger", ""]
     assert [line.split(":")[1] for line in done.stderr.splitlines()] == [" bad.png", " absent.png", " empty"]
@@ -153,5 +154,6 @@ def test_detects_table_goes_straight_to_recognize(run, samples, tmp_path):
         assert drawn.getpixel((int(found[0]["x1"]) - 1, int(found[0]["y1"]))) == (255, 0, 255)
     each = records(run("detect", ".", "--format", "jsonl"))
     fields = {"path", "label", "box", "contrast", "outlier_fraction", "error", "confidence", "damaged"}
+    fields |= {"angle", "best", "latitude", "longitude"}
     assert [set(record) for record in each] == [fields] * 4
     assert "hqrecog detect" in run("recognize", "scene.jpg").stderr

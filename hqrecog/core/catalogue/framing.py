@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hqrecog.core.arrays import Box, Floats, Pixels
+from hqrecog.core.catalogue.fine_print import FinePrint, fine_print
 from hqrecog.core.catalogue.gallery import Kind
 from hqrecog.core.catalogue.outline import SAME_COLOUR, against, border_colour, bounds, shape_coverage, solidity
 from hqrecog.core.imaging.resample import EVERYTHING, GROUND, blur, cut, opaque, part, resize, whole, with_channels
@@ -26,6 +27,7 @@ class Framed:
     frame: Floats  # the part of the file shown, in shares
     aspect: float
     kind: Kind = Kind.DRAWING
+    print: FinePrint | None = None
 
 
 def preview(pixels: Pixels, shares: Floats = EVERYTHING, longest: int = PREVIEW) -> Floats:
@@ -79,6 +81,9 @@ class Framer:
 
     def drawing(self, pixels: Pixels) -> list[Framed]:
         """An image cut to its object. A silhouette on transparency comes twice: on a light and on a dark ground."""
+        return [replace(x, print=fine_print(pixels, x.frame, x.image, x.coverage)) for x in self._forms(pixels)]
+
+    def _forms(self, pixels: Pixels) -> list[Framed]:
         image = preview(pixels)
         if not isinstance(self.mask, str):
             return self._common_frame([(image, pixels.shape[1] / pixels.shape[0])])

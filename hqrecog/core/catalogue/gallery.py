@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.catalogue.fine_print import FinePrint
 from hqrecog.core.hq.eigenspace import MAX_SAMPLES, Eigenspace, evenly, fit_eigenspace, masked, normalise
-from hqrecog.core.imaging.resample import blur, with_channels
+from hqrecog.core.imaging.resample import blur, grid, with_channels
 from hqrecog.core.profile import Profile
 
 
@@ -25,6 +26,8 @@ class Kind(IntEnum):
     EXEMPLAR = 6  # a photo that stands for itself
 
 
+INK = 0.25  # of its most, by which a silhouette's pixel differs from the ground
+SMALL_PRINT = 0.6  # of the frame's side
 STENCILS = Kind.STENCIL, Kind.INVERTED
 
 
@@ -40,6 +43,7 @@ class Gallery:
     coverage: NDArray[np.uint8]  # (count, height, width): 255 on the object, 0 off it
     frames: Floats  # (count, 4): the part of its file that each image shows, in shares of the width and height
     aspects: Floats  # (count,): width over height before stretching to the working size
+    prints: tuple[FinePrint | None, ...]
     families: tuple[Eigenspace, ...]
     profile: Profile
 
@@ -50,6 +54,12 @@ class Gallery:
     @property
     def channels(self) -> int:
         return int(self.images.shape[1])
+
+    @cached_property
+    def side(self) -> int:
+        """The longest side of the working size, or twice that if some fine print is a small part of its drawing."""
+        small = any(each and (each.window[2:] - each.window[:2]).max() < SMALL_PRINT for each in self.prints)
+        return max(self.shape) * (1 + small)
 
     @cached_property
     def label_of(self) -> Ints:
@@ -72,6 +82,15 @@ class Gallery:
     def picture(self, image: int) -> NDArray[np.uint8]:
         """An image, with its coverage as a last plane."""
         return np.concatenate([self.images[image], self.coverage[image, None]])
+
+    def object_points(self, image: int) -> Floats:
+        """Homogeneous frame coordinates (3, n) of the corners of the object's pixels. A silhouette's ground is none."""
+        pixels, inside = self.images[image].astype(int), self.coverage[image] > self.coverage[image].max() // 2
+        apart = np.abs(pixels - pixels[:, :1, :1]).max(axis=0)
+        if inside.all() and apart.any() and self.frames[image][0] != 0 and max(apart[0].max(), apart[:, 0].max()) < 10:
+            inside = apart > INK * apart.max()
+        centres, (height, width) = grid(self.shape)[:, inside.ravel()], self.shape
+        return np.hstack([centres + np.array([[x / width], [y / height], [0]]) for x in (-1, 1) for y in (-1, 1)])
 
     def floats(self, index: Ints) -> Floats:
         return self.images[index] / np.float32(255)

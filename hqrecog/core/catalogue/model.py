@@ -40,6 +40,7 @@ class Settings:
     energy: float = 0
     components: int = 0
     paper: bool = False
+    rotate: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,5 +89,4 @@ class Model:
 
     @property
     def side(self) -> int:
-        """The longest side of a working size."""
-        return max(max(gallery.shape) for gallery in self.galleries)
+        return max(gallery.side for gallery in self.galleries)

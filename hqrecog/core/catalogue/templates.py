@@ -7,6 +7,7 @@ import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
 from hqrecog.core.catalogue.gallery import Gallery
+from hqrecog.core.catalogue.turns import Turns
 from hqrecog.core.imaging.colour import tints
 from hqrecog.core.imaging.correlation import Bank
 from hqrecog.core.imaging.edges import NEIGHBOURHOOD, edge_field, faint_edge, gradients, opponent, unsigned
@@ -16,6 +17,7 @@ COARSE, FINE = 24, 40  # sides of the two grids: the first has a wide basin, the
 SOFTNESS = {COARSE: 0.6, FINE: 1.0}  # pixels of blur on a drawing, to look like a typical photo
 DRAWN_FAINT = 2  # a drawing has no noise to set its faint edges by, so their bar is raised
 RIM = 0.88  # blurred coverage at which an edge counts half: the outline itself depends on the background
+BLANK, BLANK_REACH, DEEPER = 0.1, 0.05, 3.0  # of the strongest edges; of the side; and times the usual rim
 POOR_LENS = 1.4 / FINE  # of the side: further blur, of light, on the second look that the bank has of each drawing
 CACHED = 192  # drawings for which what is worked out is kept; in all about 1 MB and 5 ms each
 SLIDE = 7 / 24  # of the side: how far a drawing is slid along itself to find its autocorrelation
@@ -24,6 +26,7 @@ SLIDE = 7 / 24  # of the side: how far a drawing is slid along itself to find it
 class Templates:
     def __init__(self, gallery: Gallery, side: int) -> None:
         self.gallery, self.side, self.shape = gallery, side, (side, side)
+        self.turns = Turns(gallery)
         self.softness = SOFTNESS[side] * gallery.profile.edge_softness
         self.autocorrelation = lru_cache(None)(self._autocorrelation)
         self.own_field = lru_cache(4 * CACHED)(lambda image: self.fields(np.array([image]))[0])
@@ -53,13 +56,19 @@ class Templates:
 
     def inside(self, index: Ints) -> Floats:
         """Weights (k, pixels) that keep to the object."""
-        padded = np.pad(self.coverage(index), ((0, 0), (2, 2), (2, 2)))
-        depth = blur(padded, self.side / FINE)[:, 2:-1, 2:-1]
-        depth = (depth[:, :-1, :-1] + depth[:, 1:, 1:] + depth[:, 1:, :-1] + depth[:, :-1, 1:]) / 4
-        rim = np.minimum(RIM, depth.max(axis=(1, 2), keepdims=True) - 0.1)
-        inside: Floats = np.square(np.clip((depth - rim) * 4 + 0.5, 0, 1))
+        coverage = self.coverage(index)
+        # Where a drawing is blank up to its outline, nothing is lost by keeping further from the photo's outline.
+        edges = blur(np.sqrt(gradients(self.drawings(index))[1]) * self._within(coverage, 1), BLANK_REACH * self.side)
+        drawn = (edges / (BLANK * edges.max(axis=(1, 2), keepdims=True) + 1e-6)).clip(0, 1)
+        inside = self._within(coverage, 1) * (drawn + (1 - drawn) * self._within(coverage, DEEPER))
         inside[:, -1] = inside[..., -1] = 0
         return inside.reshape(len(index), -1)
+
+    def _within(self, coverage: Floats, times: float) -> Floats:
+        depth = blur(np.pad(coverage, ((0, 0), (6, 6), (6, 6))), times * self.side / FINE)[:, 6:-5, 6:-5]
+        depth = (depth[:, :-1, :-1] + depth[:, 1:, 1:] + depth[:, 1:, :-1] + depth[:, :-1, 1:]) / 4
+        rim = np.minimum(RIM, depth.max(axis=(1, 2), keepdims=True) - 0.1)
+        return np.asarray(np.square(np.clip((depth - rim) * 4 + 0.5, 0, 1)))
 
     def tints(self, images: Floats) -> Floats:
         return tints(self.soften(images, 2)).reshape(len(images), self.gallery.channels - 1, self.side**2)

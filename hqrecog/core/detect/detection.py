@@ -1,89 +1,91 @@
 """Finds known objects in a scene: cheap proposals, judged by the recogniser, with overlaps merged."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from hqrecog.core.arrays import Floats, Ints, Pixels
+from hqrecog.core.arrays import Flags, Floats, Ints, Pixels
+from hqrecog.core.detect.boxes import grown, log_size, sides, unrivalled
+from hqrecog.core.detect.found import Detection
 from hqrecog.core.detect.proposals import Proposer
+from hqrecog.core.detect.ranking import Ranker
+from hqrecog.core.detect.regions import figures, regions
+from hqrecog.core.detect.scene import Scene
 from hqrecog.core.detect.screening import CUES, screen
-from hqrecog.core.imaging.resample import cut, grid, opaque
 from hqrecog.core.limits import MIN_SIDE
 from hqrecog.core.profile import STRICTNESS
 from hqrecog.core.recognize.decision import POOR_FIT, SCENE_TESTS
 from hqrecog.core.recognize.evidence import Evidence, weigh
 from hqrecog.core.recognize.pipeline import BATCH, Recognizer
 from hqrecog.core.recognize.results import Recognition
-from hqrecog.core.register.photo import Photo, is_grey, prepare
+from hqrecog.core.register.photo import Photo, has_no_colour, prepare
 
-SCREENED, SCREENED_A_MEGAPIXEL = 80, 30  # proposals that are aligned roughly; more finds dimmer objects, slowly
+PEAK_SIZES, REGION_SIZES = (0.87, 1.06), (1.05, 1.35)  # multiples of a box that are compared: a region may lie inside
+USUAL = 0.9  # a prototype's correlations are measured from this quantile of them in the scene: stripes are everywhere
+SCREENED, SCREENED_A_MEGAPIXEL = 32, 8  # proposals that are aligned roughly; more finds dimmer objects, slowly
 SIZE_BONUS = 0.06  # correlation for each e-fold of size: there are far fewer large places to match by chance
-USUAL_SIZE = 32  # the pixels across that earn none
 SAME_PLACE = 0.55  # intersection over union from which two proposals would align to the same thing
-STRONG = 0.62  # proposals that correlate this well are all looked at, however many
-MAX_PROPOSALS = 3000  # the best are kept; merging them takes quadratic time
+STRONG = 0.7  # proposals that correlate this well are all looked at, however many
+EXACTNESS = 0.15  # correlation by which a figure is preferred to its rivals: its box needs no aligning
+MOST_PROPOSALS = 12_000  # the best are kept; merging them takes quadratic time
 PROMISE_RANGE = 4.0  # log odds by which strictness moves the bar of screening
-PART_OF = 0.6  # the share of a box inside a better one from which it is the same object, or a part of it
-SMALLEST = 16  # pixels across; alignment can shrink a proposal onto a speck
-
-
-@dataclass(frozen=True)
-class Detection:
-    box: tuple[int, int, int, int]  # x1, y1, x2, y2, with x2 and y2 exclusive
-    label: str  # the nearest, if the recognition is doubtful
-    recognition: Recognition
-
-
-def _sides(boxes: Floats) -> Floats:
-    return boxes[:, 2:] - boxes[:, :2]
-
-
-def _unrivalled(boxes: Floats, scores: Floats, limit: float, *, of_smaller: bool) -> Ints:
-    """The boxes, best first, that overlap no better one by `limit` of their union or of the smaller."""
-    areas = _sides(boxes).prod(axis=1)
-    waiting, kept = np.argsort(-scores, kind="stable")[:MAX_PROPOSALS], []
-    while len(waiting):
-        best, waiting = waiting[0], waiting[1:]
-        kept.append(best)
-        sides = np.minimum(boxes[waiting, 2:], boxes[best, 2:]) - np.maximum(boxes[waiting, :2], boxes[best, :2])
-        shared = sides.clip(0).prod(axis=1)
-        total = np.minimum(areas[waiting], areas[best]) if of_smaller else areas[waiting] + areas[best] - shared
-        waiting = waiting[shared < limit * total]
-    return np.array(kept, int)
-
-
-def _log_size(boxes: Floats) -> Floats:
-    return np.asarray(np.log(np.sqrt(_sides(boxes).prod(axis=1)) / USUAL_SIZE + 1e-9))
+PART_OF = 0.6  # the share of a box inside another from which it is the same object, or a part of it
+SMALLEST = 9  # pixels across, as the ink of a 16-pixel icon may be; alignment can shrink a proposal onto a speck
 
 
 @lru_cache(4)
-def _proposer(recognizer: Recognizer) -> Proposer:
-    return Proposer(recognizer.placer.grid)
+def _tools(recognizer: Recognizer) -> tuple[Proposer, Ranker]:
+    return Proposer(recognizer.placer.grid), Ranker(recognizer.placer.search)
+
+
+def _proposals(recognizer: Recognizer, scene: Scene, threads: int) -> tuple[Floats, Floats, Flags]:
+    """The boxes that are worth aligning, by how much each stands out, and which are figures."""
+    proposer, ranker = _tools(recognizer)
+    kinds = (proposer.propose(scene, threads), PEAK_SIZES), (regions(scene), REGION_SIZES), (figures(scene), (1.0,))
+    sizes, scores = map(np.concatenate, zip(*(ranker.rank(scene, *kind) for kind in kinds), strict=True))
+    if not len(scores):
+        return np.empty((0, 4)), np.empty(0), np.empty(0, bool)
+    leads = scores - np.quantile(scores[:: len(scores) // 500 + 1], USUAL, axis=0)
+    best = np.arange(len(scores)), (leads + scores).argmax(axis=1)
+    boxes, standing, likeness = (
+        grown(np.concatenate([each for each, _ in kinds]), sizes[best]),
+        leads.max(axis=1),
+        scores[best],
+    )
+    merit, most = standing + SIZE_BONUS * log_size(boxes), round(SCREENED + SCREENED_A_MEGAPIXEL * scene.megapixels)
+
+    exact = best[0] >= len(boxes) - len(kinds[-1][0])
+
+    def leading(index: Ints, count: int) -> Ints:
+        index = index[np.argsort(-merit[index], kind="stable")]
+        return np.asarray(index[(likeness[index] >= STRONG) | (np.arange(len(index)) < count)][:MOST_PROPOSALS])
+
+    index = leading(best[0], 10 * most)
+    index = leading(index[unrivalled(boxes[index], (merit + likeness + EXACTNESS * exact)[index], SAME_PLACE)], most)
+    index = index[_within(boxes[index], scene.pixels)]
+    return ranker.frames(boxes[index], best[1][index]), standing[index], exact[index]
 
 
 def candidates(recognizer: Recognizer, pixels: Pixels, threads: int = 1) -> tuple[Floats, Evidence]:
     """The best proposals, roughly aligned: their boxes (k, 4), and the evidence from screening."""
-    boxes, scores = _proposer(recognizer).propose(pixels, threads)
-    distinct = _unrivalled(boxes, scores + SIZE_BONUS * _log_size(boxes), SAME_PLACE, of_smaller=False)
-    most = round(SCREENED + SCREENED_A_MEGAPIXEL * pixels.shape[0] * pixels.shape[1] / 1e6)
-    boxes = boxes[distinct[: max(most, np.count_nonzero(scores[distinct] >= STRONG))]]
-    rows = np.concatenate(
-        [np.empty((0, 4 + len(CUES)))] + [screen(recognizer.placer, x) for x in _photos(recognizer, pixels, boxes)]
-    )
-    return rows[:, :4], dict(zip(CUES, rows[:, 4:].T, strict=True)) | {"size": _log_size(rows[:, :4]).clip(max=0.5)}
+    boxes, standing, exact = _proposals(recognizer, Scene(pixels), threads)
+    screened = (screen(recognizer.placer, photos) for photos in _photos(recognizer, pixels, boxes))
+    rows = np.concatenate([np.empty((0, 4 + len(CUES))), *screened])
+    rows[exact, :4] = boxes[exact]
+    evidence = dict(zip(CUES, rows[:, 4:].T, strict=True))
+    evidence |= {"size": log_size(rows[:, :4]).clip(max=0.5), "standing": standing}
+    usable = _within(rows[:, :4], pixels)
+    return rows[usable, :4], {name: values[usable] for name, values in evidence.items()}
 
 
 def _finds(recognizer: Recognizer, pixels: Pixels, strictness: float, threads: int) -> list[Detection]:
-    if is_grey(opaque(cut(pixels, (0, 0, pixels.shape[1], pixels.shape[0]), (96, 96)))):
-        recognizer = recognizer.for_channels(1)
     boxes, evidence = candidates(recognizer, pixels, threads)
-    promise = weigh(recognizer.calibration["proposals"]["score"], evidence)
+    promise = weigh(recognizer.calibration["proposals"][recognizer.matcher.source], evidence)
     kept = promise >= PROMISE_RANGE * (strictness - STRICTNESS)
-    boxes = boxes[kept][_unrivalled(boxes[kept], promise[kept], SAME_PLACE, of_smaller=False)]
+    boxes = boxes[kept][unrivalled(boxes[kept], promise[kept], SAME_PLACE)]
     return [
-        Detection(_tight_box(recognizer, result, pixels), result.best, result)
+        Detection(tight_box(recognizer, result, pixels.shape), result.best, result)
         for photos in _photos(recognizer, pixels, boxes)
         for result in recognizer.recognize(photos, None, strictness, SCENE_TESTS)
         if result.reason != POOR_FIT
@@ -93,29 +95,31 @@ def _finds(recognizer: Recognizer, pixels: Pixels, strictness: float, threads: i
 def detect(
     recognizers: Sequence[Recognizer], pixels: Pixels, strictness: float, threads: int, doubtful: bool
 ) -> list[Detection]:
-    """The objects that any of them finds, from top to bottom."""
-    found = [each for recognizer in recognizers for each in _finds(recognizer, pixels, strictness, threads)]
+    """The objects that any of them finds, from top to bottom. A part of an object is none."""
+    ables = (recognizer.for_channels(1 if has_no_colour(pixels) else 3) for recognizer in recognizers)
+    found = [each for able in ables for each in _finds(able, pixels, strictness, threads)]
     found = [each for each in found if doubtful or not each.recognition.reason]
     boxes = np.array([each.box for each in found], float).reshape(-1, 4)
-    large = np.flatnonzero((_sides(boxes).max(axis=1) >= SMALLEST) & (_sides(boxes).min(axis=1) >= MIN_SIDE))
-    nearness = -np.array([found[index].recognition.d1 + 2 * bool(found[index].recognition.reason) for index in large])
-    apart = large[_unrivalled(boxes[large], nearness, PART_OF, of_smaller=True)]
+    large = np.flatnonzero((sides(boxes).max(axis=1) >= SMALLEST) & (sides(boxes).min(axis=1) >= MIN_SIDE))
+    nearness = -np.array([found[index].recognition.d1 + 9 * bool(found[index].recognition.reason) for index in large])
+    apart = large[unrivalled(boxes[large], nearness + log_size(boxes[large]), PART_OF, of_smaller=True)]
     return sorted((found[index] for index in apart), key=lambda each: each.box[1::-1])
 
 
+def _within(boxes: Floats, pixels: Pixels) -> Flags:
+    """Whether enough of each lies in the scene."""
+    return np.asarray(sides(boxes.clip(0, pixels.shape[1::-1] * 2)).min(axis=1) > MIN_SIDE + 0.01)
+
+
 def _photos(recognizer: Recognizer, pixels: Pixels, boxes: Floats) -> Iterator[list[Photo]]:
-    usable = boxes[_sides(boxes.clip(0, pixels.shape[1::-1] * 2)).min(axis=1) >= MIN_SIDE].tolist()
-    for start in range(0, len(usable), BATCH):
-        photos = (prepare(pixels, tuple(box), max(recognizer.gallery.shape)) for box in usable[start : start + BATCH])
+    for start in range(0, len(boxes), BATCH):
+        photos = (prepare(pixels, tuple(box), recognizer.gallery.side) for box in boxes[start : start + BATCH])
         yield [photo.with_channels(recognizer.gallery.channels) for photo in photos]
 
 
-def _tight_box(recognizer: Recognizer, result: Recognition, pixels: Pixels) -> tuple[int, int, int, int]:
+def tight_box(recognizer: Recognizer, result: Recognition, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
     """The tight box of the recognised image where it lies in the scene."""
-    stage, gallery = result.stages[-1], recognizer.gallery
-    coverage = gallery.coverage[stage.image].ravel()
-    points = stage.overlay.to_photo.matrix[:2] @ grid(gallery.shape)[:, coverage > coverage.max() // 2]
-    half = np.abs(stage.overlay.to_photo.matrix[:2, :2]) @ (1 / np.array(gallery.shape[::-1]))
-    corners = np.concatenate([points.min(axis=1) - half, points.max(axis=1) + half])
-    x1, y1, x2, y2 = corners.round().clip(0, pixels.shape[1::-1] * 2).astype(int).tolist()
+    stage = result.stages[-1]
+    corners = stage.overlay.to_photo.bounds(recognizer.gallery.object_points(stage.image))
+    x1, y1, x2, y2 = corners.round().clip(0, shape[1::-1] * 2).astype(int).tolist()
     return x1, y1, x2, y2

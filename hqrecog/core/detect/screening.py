@@ -20,7 +20,7 @@ USUAL_OUTLINE, USUAL_COLOUR = 0.4, 0.4  # correlations that count neither for no
 USUAL_VALUES = 0.3  # what recurring values must add in a gallery of photos: asphalt is a little like any dark object
 HOPELESS = 0.45  # the rough correlation below which the rest is not looked at
 BORDER = 3  # pixels around the frame that the outline's edges reach
-CUES = "rough edges", "outline", "colour edges", "autocorrelation"
+CUES = "rough edges", "outline", "colour edges", "autocorrelation", "crowding"
 ONLY = np.zeros(1, int)
 
 
@@ -28,7 +28,7 @@ def screen(placer: Placer, photos: list[Photo]) -> Floats:
     """For each proposal, a row: the box where rough alignment puts it, then the CUES that it is an object."""
     grid, recurrence, rows = placer.grid, placer.recurrence, []
     for photo, (window, scores, poses, _) in zip(photos, placer.searched(photos, doubt=-1), strict=True):
-        pose, cues = poses[int(scores.argmax())], [0.0] * 3
+        pose, cues = poses[int(scores.argmax())], [0.0] * 4
         if scores.max() >= HOPELESS or recurrence.tells_labels:
             patches = Patches.around([photo.image], [window], grid)
             if recurrence.tells_labels:  # in clutter, aligning a smooth object's edges may be worse than not
@@ -37,7 +37,9 @@ def screen(placer: Placer, photos: list[Photo]) -> Floats:
                 scores, pose = max(valued, key=lambda option: option[0].max())
             best = int(scores.argmax())
             cues = [_outline(grid, patches, best, pose), _colour(grid, patches, best, pose), grid.autocorrelation(best)]
-        rows.append([*(Pose.of_box(photo.source_box) @ pose).box, scores.max(), *cues])
+            cues.append(float(patches.crowding(grid.side)[0]))
+        boxed = grid.turns.unturned(ONLY + scores.argmax(), Pose.join([pose]))[0][0]
+        rows.append([*(Pose.of_box(photo.source_box) @ boxed).box, scores.max(), *cues])
     return np.array(rows)
 
 

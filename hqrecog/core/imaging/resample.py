@@ -12,8 +12,10 @@ SAMPLES = 8  # source pixels read for each one made, along an axis; more is slow
 MARGIN = 0.3  # of a window, added on each side of its patch so that poses have room
 FADE = 1 / 7  # of a window: the distance over which what lies off the image is blurred away
 LENS_BLUR = 0.8  # of a typical photo, in its own pixels
+HORIZON = 1e-3  # the least depth of a point: what lies beyond the horizon is sampled at the image's edge
 KEPT_MATRIX = 1 << 13  # floats in a resampling matrix that is worth keeping
 EVERYTHING = np.array([0.0, 0, 1, 1])  # a whole frame, in shares of its width and height
+CROP = np.array([-0.12, -0.12, 1.12, 1.12])  # of a box, what is saved with it
 LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)  # how cameras and editors make grey
 
 
@@ -137,7 +139,7 @@ def grid(shape: tuple[int, int]) -> Floats:
 
 
 def warp(
-    images: Floats, index: Ints, poses: Pose, shape: tuple[int, int], span: tuple[float, float] | None = None
+    images: Floats | Pixels, index: Ints, poses: Pose, shape: tuple[int, int], span: tuple[float, float] | None = None
 ) -> Floats:
     """Sample `images[index]` bilinearly through k `poses`, giving (k, channels, *shape).
 
@@ -145,9 +147,12 @@ def warp(
     """
     height, width = images.shape[2:]
     extent = np.array([[width], [height]], np.float32)
-    rows = poses.matrix.reshape(-1, 3, 3)[:, :2] * (extent if span is None else np.array(span)[::-1, None]) / 2
-    rows[..., 2:] += (extent - 1) / 2
+    matrices = poses.matrix.reshape(-1, 3, 3)
+    rows = matrices[:, :2] * (extent if span is None else np.array(span)[::-1, None]) / 2
+    rows += (extent - 1) / 2 * matrices[:, 2:]
     points = (rows.astype(np.float32).reshape(-1, 3) @ grid(shape)).reshape(len(rows), 2, -1)
+    if not poses.is_affine:
+        points /= np.maximum(matrices[:, 2].astype(np.float32) @ grid(shape), HORIZON)[:, None]
     np.minimum(np.maximum(points, 0, out=points), extent - 1.001, out=points)
     return _bilinear(images, index, points).reshape(len(rows), -1, *shape)
 
@@ -161,18 +166,21 @@ def displaced(images: Floats, flow: Floats) -> Floats:
     )
 
 
-def _bilinear(images: Floats, index: Ints, points: Floats) -> Floats:
+def _bilinear(images: Floats | Pixels, index: Ints, points: Floats) -> Floats:
     """(k, channels, n) at `points` (k, 2, n), x first, which are overwritten."""
     _, channels, height, width = images.shape
     corner = np.floor(points)
     points -= corner
-    first = (corner[:, 1] * width + corner[:, 0]).astype(np.intp)
+    exact = corner if height * width < 1 << 24 else corner.astype(np.intp)  # float32 counts no further
+    first = (exact[:, 1] * width + exact[:, 0]).astype(np.intp, copy=False)
     first += (index * images[0].size)[:, None]
     warped = np.empty((len(points), channels, first.shape[1]), np.float32)
     flat = images.ravel()
     for channel in range(channels):
         plane = flat[channel * height * width :]
-        top, top_right, low, low_right = (plane[by:].take(first, mode="wrap") for by in (0, 1, width, width + 1))
+        top, top_right, low, low_right = (
+            plane[by:].take(first, mode="wrap").astype(np.float32, copy=False) for by in (0, 1, width, width + 1)
+        )
         for left, right in ((top, top_right), (low, low_right)):
             right -= left
             right *= points[:, 0]

@@ -60,7 +60,12 @@ def _at(example: Example, result: Recognition, gallery: Gallery) -> Example:
     pose = whole.inverse @ Pose.of_box(box_of(example)) @ Pose.of_box(result.box).inverse @ stage.overlay.to_photo
     anchor = UNMATCHED if result.reason == POOR_FIT else stage.image - gallery.names.index(example.label)
     unusual = anchor != UNMATCHED and result.reason is not None  # then the details may have twisted the pose
-    return replace(example, anchor=anchor, pose=Pose.of_box(pose.box) if unusual else pose, unusual=unusual)
+    return replace(
+        example,
+        anchor=anchor,
+        pose=Pose.of_box(pose.box) if unusual and not gallery.profile.rotate else pose,
+        unusual=unusual,
+    )
 
 
 def placed(

@@ -96,7 +96,7 @@ def train(
     examples = _learn(
         drawn,
         [*(old for old in base.examples if old.digest not in new), *new.values()],
-        base,
+        replace(base.settings, rotate=settings.rotate),
         shape,
         calibration,
         listener,
@@ -191,7 +191,7 @@ def _shelve_views(shelf: _Shelf, images: list[Seen], framer: Framer, listener: L
 def _learn(
     shelf: _Shelf,
     examples: list[Example],
-    base: Model,
+    settings: Settings,
     shape: tuple[int, int],
     calibration: Calibration,
     listener: Listener,
@@ -212,7 +212,7 @@ def _learn(
             groups[label] = [replace(each, anchor=UNPLACED) for each in groups[label]]
     groups = {label: own for label, own in groups.items() if label in anchors}
     if waiting := [each for own in groups.values() for each in own if each.anchor == UNPLACED]:
-        drawings = assemble([row for rows in anchors.values() for row in rows], DRAWINGS, base.settings)
+        drawings = assemble([row for rows in anchors.values() for row in rows], DRAWINGS, settings)
         found = {each.digest: each for each in placed(waiting, drawings, calibration, listener.progress)}
         groups = {label: [found.get(each.digest, each) for each in own] for label, own in groups.items()}
     for label in shelf.changed & set(groups):

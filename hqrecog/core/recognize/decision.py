@@ -11,10 +11,12 @@ from hqrecog.core.register.pairs import Pairs
 
 POOR_FIT, COLOURS, DETAILS, RUNNER_UP = "a poor fit", "its colours differ", "its details differ", "a close runner-up"
 COVERED, LOCAL, CLUTTER = "a covered rival", "a local misfit", "clutter"
+PRINT, LETTERS = "other fine print", "letters"
 # Each test with the reason that it gives. The first that fails is reported.
 TESTS = {POOR_FIT: POOR_FIT, COLOURS: COLOURS, RUNNER_UP: RUNNER_UP, COVERED: RUNNER_UP}
-TESTS |= {DETAILS: DETAILS, LOCAL: DETAILS}
-SCENE_TESTS = {CLUTTER: POOR_FIT} | TESTS  # nobody chose the places in a scene, and nearly all of them are nothing
+TESTS |= {DETAILS: DETAILS, LOCAL: DETAILS, PRINT: DETAILS}
+# Nobody chose the places in a scene. Nearly all of them are nothing or, on a screen, text.
+SCENE_TESTS = {CLUTTER: POOR_FIT, LETTERS: POOR_FIT} | TESTS
 DAMAGE = "damage"  # one more test, which refuses nothing
 SURE = 4.0  # log odds beyond the usual bar that strictness 1 asks for
 CLEAR_LEAD = 40.0  # log odds over the runner-up beyond which more says nothing
@@ -41,6 +43,10 @@ def about_answers(evidence: Evidence, scores: Floats, pairs: Pairs, chosen: Flag
     return {name: values[own] for name, values in evidence.items()} | standing
 
 
+def confidence_of(odds: Floats) -> Floats:
+    return np.clip(0.5 + odds / (2 * SURE), 0, 1)
+
+
 class Verdict(NamedTuple):
     reason: str | None  # why the answer is refused
     confidence: float  # from 0 to 1: the highest strictness at which it is not
@@ -60,7 +66,7 @@ def decide(
     odds = np.stack([weigh(weights[test], evidence) for test in tests if test in weights], axis=1)
     occluded, verdicts = (hidden >= HIDDEN) & (odds[:, 0] > 0), []
     for row, covered, damage in zip(odds, occluded, weigh(weights[DAMAGE], evidence), strict=True):
-        confidences = np.clip(0.5 + row / (2 * SURE), 0, 1)
+        confidences = confidence_of(row)
         reason = next((reason for reason, each in zip(reasons, confidences, strict=True) if each < strictness), None)
         reason = "too much hidden" if covered and reason in (RUNNER_UP, DETAILS) else reason
         verdicts.append(Verdict(reason, float(confidences.min()), bool(damage > 0 and not reason), float(row.min())))

@@ -18,7 +18,7 @@ from hqrecog.core.register.photo import DETAIL, Photo
 LISTED = 10  # weakest labels, and commonest confusions
 
 
-def _share(count: int, total: int) -> float | None:
+def share(count: float, total: int) -> float | None:
     return count / total if total else None
 
 
@@ -26,19 +26,24 @@ def _plain(label: str) -> str:
     return unicodedata.normalize("NFC", label).casefold()
 
 
+class Spellings:
+    def __init__(self, labels: Sequence[str]) -> None:
+        self.labels = set(labels)
+        spellings = Counter(map(_plain, self.labels))
+        self.by_spelling = {_plain(label): label for label in self.labels if spellings[_plain(label)] == 1}
+
+    def __call__(self, label: str) -> str | None:
+        """The model's label that was meant, whatever its letter case and however its accents are encoded."""
+        return label if label in self.labels else self.by_spelling.get(_plain(label))
+
+
 class Tally:
     """Running counts of answers against true labels, in constant memory."""
 
     def __init__(self, labels: Sequence[str], stages: Sequence[str]) -> None:
-        self.labels, self.stages = set(labels), stages
-        spellings = Counter(map(_plain, self.labels))
-        self.by_spelling = {_plain(label): label for label in self.labels if spellings[_plain(label)] == 1}
+        self.known, self.stages = Spellings(labels), stages
         self.answers: Counter[tuple[str, str]] = Counter()
         self.counts: Counter[str] = Counter()
-
-    def known(self, label: str) -> str | None:
-        """The model's label that was meant, whatever its letter case and however its accents are encoded."""
-        return label if label in self.labels else self.by_spelling.get(_plain(label))
 
     def add(self, label: str | None, result: Recognition | str) -> None:
         """Count a result, or an error message."""
@@ -64,13 +69,13 @@ class Tally:
         confusions = sorted((-count, *pair) for pair, count in self.answers.items() if pair[0] != pair[1])[:LISTED]
         return {
             "count": total,
-            "accuracy": _share(counts[self.stages[-1]], total),
-            "stages": [{"stage": stage, "accuracy": _share(counts[stage], total)} for stage in self.stages],
-            "accepted": _share(counts["accepted"], total),
-            "precision": _share(counts["accepted right"], counts["accepted"]),
+            "accuracy": share(counts[self.stages[-1]], total),
+            "stages": [{"stage": stage, "accuracy": share(counts[stage], total)} for stage in self.stages],
+            "accepted": share(counts["accepted"], total),
+            "precision": share(counts["accepted right"], counts["accepted"]),
             "strangers": counts["strangers"],
-            "strangers_unknown": _share(counts["strangers unknown"], counts["strangers"]),
-            "weakest": [{"label": at, "accuracy": share, "count": seen[at]} for share, at in shares if share < 1],
+            "strangers_unknown": share(counts["strangers unknown"], counts["strangers"]),
+            "weakest": [{"label": at, "accuracy": right, "count": seen[at]} for right, at in shares if right < 1],
             "confusions": [{"label": truth, "best": best, "count": -count} for count, truth, best in confusions],
             "failed": counts["failed"],
         }

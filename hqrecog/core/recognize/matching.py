@@ -15,6 +15,7 @@ from hqrecog.core.recognize.evidence import Evidence
 from hqrecog.core.recognize.occlusion import uncovered
 from hqrecog.core.recognize.scorers.colour import Colour
 from hqrecog.core.recognize.scorers.elastic import elastic
+from hqrecog.core.recognize.scorers.fine_print import fine_print
 from hqrecog.core.recognize.scorers.outline import outline
 from hqrecog.core.recognize.scorers.rigid import rigid
 from hqrecog.core.recognize.scorers.rivals import Rivals
@@ -78,7 +79,7 @@ class DrawingMatcher:
             )
             parts.append({name: values for scorer in self.scorers for name, values in scorer(view).items()})
         evidence = {name: np.concatenate([part[name] for part in parts])[np.argsort(order)] for name in parts[0]}
-        evidence |= rigid(self.grid, registered, closer)
+        evidence |= rigid(self.grid, registered, closer) | fine_print(self.grid, closer)
         return Compared(closer.pairs, evidence, closer.scores, trust)
 
 

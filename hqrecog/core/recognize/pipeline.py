@@ -13,7 +13,7 @@ from hqrecog.core.catalogue.gallery import Gallery
 from hqrecog.core.catalogue.neighbours import Neighbours
 from hqrecog.core.catalogue.templates import COARSE, FINE, Templates
 from hqrecog.core.hq.chain import Outcome
-from hqrecog.core.imaging.pose import Pose
+from hqrecog.core.imaging.pose import PROJECTIVE, Pose
 from hqrecog.core.profile import STRICTNESS
 from hqrecog.core.recognize.chains import family_chain, sampled
 from hqrecog.core.recognize.colour_fit import ColourFitter, trust_in
@@ -28,7 +28,7 @@ from hqrecog.core.register.placement import Placer
 from hqrecog.core.register.recurrence import Recurrence
 from hqrecog.core.register.registration import Registered, register
 
-BATCH = 96  # photos worth recognising at once: more share each family's products, fewer answer sooner
+BATCH = 48  # photos worth recognising at once: more share each family's products, fewer answer sooner
 LEAD_SCALE = 20.0  # log odds by which MATCH's runner-up trails when it is e times as far
 CHAINS = 128  # families whose regressions are kept; each takes about a megabyte
 
@@ -53,7 +53,7 @@ class Recognizer:
         np.empty(31 << 20, np.uint8)
         self.gallery, self.calibration, coarse = gallery, calibration, Templates(gallery, COARSE)
         self.neighbours = neighbours = Neighbours(coarse)
-        self.aligner = Aligner(Templates(gallery, FINE))
+        self.aligner = Aligner(Templates(gallery, FINE), PROJECTIVE)
         self.placer, self.fitter = Placer(coarse, Recurrence(neighbours)), ColourFitter(gallery, neighbours.same_pose)
         self._picture = lru_cache(8 * CHAINS)(gallery.picture)
         self.chain = lru_cache(CHAINS)(lambda family: family_chain(gallery, gallery.families[family]))
@@ -190,6 +190,7 @@ class Recognizer:
             sigma=255 * float(fit.sigma[row]),
             iterations=int(fit.iterations[row]),
             converged=bool(fit.converged[row]),
+            angle=to_photo.angle(self.gallery.aspects[image]),
             image=image,
             picture=self._picture(image),
             overlay=Overlay(outcome.inside, *fitted, to_photo),

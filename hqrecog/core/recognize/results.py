@@ -64,6 +64,7 @@ class StageResult:
     sigma: float  # in 8-bit levels of the photo
     iterations: int
     converged: bool
+    angle: float  # degrees anticlockwise from the training image
     image: int = field(repr=False)  # the nearest training image
     picture: NDArray[np.uint8] = field(repr=False, compare=False)  # that image, with its coverage as a last plane
     overlay: Overlay = field(repr=False, compare=False)
@@ -102,6 +103,10 @@ class Recognition:
     @property
     def contrast(self) -> float | None:
         return self.stages[-1].contrast
+
+    @property
+    def angle(self) -> float:
+        return round(self.stages[-1].angle, 1) + 0.0
 
     @property
     def d1(self) -> float:

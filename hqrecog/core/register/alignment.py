@@ -1,4 +1,4 @@
-"""Robust affine alignment: Gauss-Newton on edge fields, in inverse compositional form.
+"""Robust alignment: Gauss-Newton on edge fields, in inverse compositional form.
 
 A photo's field is regressed on a drawing's field, its tangents and a few terms for how cameras change a drawing.
 The columns are fixed, so a step costs one warp and one matrix product.
@@ -13,7 +13,7 @@ from hqrecog.core.arrays import Flags, Floats
 from hqrecog.core.catalogue.templates import CACHED, DRAWN_FAINT, Templates
 from hqrecog.core.imaging.correlation import products
 from hqrecog.core.imaging.edges import faint_edge
-from hqrecog.core.imaging.pose import FREEDOMS, Pose
+from hqrecog.core.imaging.pose import AFFINE, Pose
 from hqrecog.core.imaging.resample import blur, warp
 from hqrecog.core.linear import weighted_gram
 from hqrecog.core.register.pairs import Pairs, Patches
@@ -36,8 +36,8 @@ def no_rivals(_: int) -> tuple[int, ...]:
 
 
 class Aligner:
-    def __init__(self, grid: Templates) -> None:
-        self.grid = grid
+    def __init__(self, grid: Templates, freedoms: int = AFFINE) -> None:
+        self.grid, self.freedoms = grid, freedoms
         self._columns = lru_cache(CACHED)(self._make_columns)
         self._weighting = lru_cache(8 * CACHED)(self._make_weighting)
 
@@ -45,13 +45,13 @@ class Aligner:
         """(columns, 2 × channels, pixels): the field, its tangents, then blur, bloom and saturation."""
         grid, nudge = self.grid, 2 * NUDGE / self.grid.side
         soft = grid.soften(sharp := grid.drawings(np.array([image])))
-        moves = Pose.of_step(nudge * np.concatenate([np.eye(FREEDOMS), -np.eye(FREEDOMS)]))
-        moved = warp(soft, np.zeros(2 * FREEDOMS, int), moves, grid.shape)
+        moves = Pose.of_step(nudge * np.concatenate([np.eye(self.freedoms), -np.eye(self.freedoms)]))
+        moved = warp(soft, np.zeros(2 * self.freedoms, int), moves, grid.shape)
         # Lenses blur light before the sensor compresses it, so bright parts spill over dark ones.
         bloomed = soft + grid.gallery.channels**-0.5 * (grid.soften(sharp * sharp[:, :1]) - soft * soft[:, :1])
         images = np.concatenate([soft, moved, grid.soften(sharp, BLURRED), bloomed])
         fields = grid.field(images, DRAWN_FAINT * faint_edge(soft)).reshape(len(images), -1, grid.side**2)
-        own, ahead, behind, looks = np.split(fields, [1, 1 + FREEDOMS, 1 + 2 * FREEDOMS])
+        own, ahead, behind, looks = np.split(fields, [1, 1 + self.freedoms, 1 + 2 * self.freedoms])
         colour = own * (np.arange(own.shape[1]) % grid.gallery.channels > 0)[:, None]
         return np.concatenate([own, (ahead - behind) / (2 * nudge), looks - own, colour])
 
@@ -65,7 +65,7 @@ class Aligner:
             differs = blur((nearness @ differences).reshape(grid.shape), grid.side * REACH).ravel() * np.sqrt(weights)
             weights = weights * (SHARED_WEIGHT + (1 - SHARED_WEIGHT) * differs / (differs.max() + 1e-9))
         gram = weighted_gram(columns, weights)
-        ridge = np.array([1e-6] + [POSE_RIDGE] * FREEDOMS + [LOOK_RIDGE] * (len(columns) - FREEDOMS - 1))
+        ridge = np.array([1e-6] + [POSE_RIDGE] * self.freedoms + [LOOK_RIDGE] * (len(columns) - self.freedoms - 1))
         return weights, np.linalg.inv(gram + np.diag((gram[0, 0] + 1e-3) * ridge)).astype(np.float32)
 
     def weights(self, image: int, rivals: tuple[int, ...] = ()) -> Floats:
@@ -109,7 +109,9 @@ class Aligner:
                         terms = solved[run] / np.maximum(np.abs(solved[run, :1]), LEAST_GAIN)
                         terms[:, 0] = 1
                         agreement[chunk[run]] = products(seen, (terms @ matrix).reshape(seen.shape), weights)
-                change = (solved[:, 1 : 1 + FREEDOMS] / np.maximum(solved[:, :1], LEAST_GAIN)).clip(-MAX_STEP, MAX_STEP)
+                change = (solved[:, 1 : 1 + self.freedoms] / np.maximum(solved[:, :1], LEAST_GAIN)).clip(
+                    -MAX_STEP, MAX_STEP
+                )
                 if fixed is not None:
                     change[fixed[pairs.photo[chunk]]] = 0
                 poses[chunk] = (Pose(poses[chunk]) @ Pose.of_step(change).inverse).matrix

@@ -6,13 +6,13 @@ import numpy as np
 
 from hqrecog.core.arrays import Box, Floats, Ints
 from hqrecog.core.catalogue.templates import Templates
-from hqrecog.core.imaging.edges import faint_edge, opponent
+from hqrecog.core.imaging.edges import faint_edge, gradients, opponent
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.imaging.resample import blur, patch, warp
 
 CENTRE = 0.76  # the share of a window that is surely object, where its faint edges are judged
+CLEARANCE = 0.65  # the outer share of a patch's margin, which the object's own outline does not reach
 CHROMA_BLUR = 0.0175  # of the side
-USUAL_SIZE = 0.85  # of a window: the least that a loose box explains
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,26 @@ class Patches:
 
     @staticmethod
     def around(images: list[Floats], windows: list[Box], grid: Templates, softness: float = 0.0) -> "Patches":
-        cut = opponent(np.stack([patch(*pair, grid.shape, softness) for pair in zip(images, windows, strict=True)]))
+        return Patches.of(np.stack([patch(*x, grid.shape, softness) for x in zip(images, windows, strict=True)]), grid)
+
+    @staticmethod
+    def of(images: Floats, grid: Templates) -> "Patches":
+        """From images whose central pixels, as many as the grid has, are the windows."""
+        cut = opponent(images)
         if (vividness := grid.gallery.profile.vividness) != 1:  # noise and JPEG blocks must not grow with the colours
             cut[:, 1:] = vividness * blur(cut[:, 1:], CHROMA_BLUR * grid.side)
         return Patches(cut, faint_edge(cut, CENTRE * grid.side / cut.shape[-1]))
 
     def __getitem__(self, index: list[int]) -> "Patches":
         return Patches(self.images[index], self.faint[index])
+
+    def crowding(self, side: int) -> Floats:
+        """(batch,): the log of the edges' strength around the windows, of that `side`, over that within them."""
+        strength, rim = np.sqrt(gradients(self.images)[1]), (self.images.shape[-1] - side) // 2
+        near = round(CLEARANCE * rim)
+        inner = strength[:, rim:-rim, rim:-rim].mean(axis=(1, 2))
+        strength[:, near:-near, near:-near] = 0
+        return np.asarray(np.log(2 * strength.mean(axis=(1, 2)) / (inner + 1e-6) + 0.05))
 
     def fields(self, grid: Templates, photo: Ints, poses: Pose) -> Floats:
         """The photos' fields (pairs, 2 × channels, pixels) in the drawings' frame."""
@@ -61,8 +74,3 @@ class Pairs:
     def leaders(self, scores: Floats) -> Ints:
         """For each photo, the index of its highest score."""
         return np.lexsort((-scores, self.photo))[self.starts]
-
-    @property
-    def smallness(self) -> Floats:
-        """The e-folds by which each is clearly smaller than its window."""
-        return np.asarray(np.maximum(np.log(USUAL_SIZE) - self.pose.log_size, 0))

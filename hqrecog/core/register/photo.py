@@ -13,6 +13,7 @@ SURROUND = 0.45  # of a box, kept on each side: boxes are not exact
 DETAIL = 3  # pixels kept for each pixel of the gallery; the object may be half of the image
 WORTH_SHRINKING = 0.7  # a smaller change saves less than it costs
 OVERSIZE = 20  # a box this many times its image belongs to another image
+GREY_SAMPLES = 400  # pixels a side that are looked at for any colour
 GREY = 1.5 / 255  # the most by which the channels of a grey photo differ
 
 
@@ -54,6 +55,12 @@ def is_grey(image: Floats) -> bool:
     return bool(np.abs(image - image[0]).max() <= GREY)
 
 
+def has_no_colour(pixels: Pixels) -> bool:
+    """Whether a whole image is grey. A grey thing in a coloured one is not the coloured thing of that shape."""
+    step = max(pixels.shape[:2]) // GREY_SAMPLES + 1
+    return is_grey(opaque(planar(pixels[::step, ::step])))
+
+
 def prepare(pixels: Pixels, box: Box | None, side: int) -> Photo:
     """Cut out the box and its surroundings, no larger than a gallery whose longest side is `side` can use."""
     source = check_box(pixels, box)
@@ -67,7 +74,7 @@ def prepare(pixels: Pixels, box: Box | None, side: int) -> Photo:
         width, height = np.ceil(extent * shrink).astype(int).tolist()
         image = cut(pixels, (left, top, right, bottom), (height, width))
     image = opaque(image)
-    if is_grey(image):
+    if is_grey(image) and (len(image) == 1 or has_no_colour(pixels)):
         image = with_channels(image, 1)
     inner = (np.reshape(source, (2, 2)) - (left, top)) * image.shape[:0:-1] / extent
     return Photo(image, tuple(inner.ravel().tolist()), source, box is not None)

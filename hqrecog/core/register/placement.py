@@ -17,10 +17,12 @@ from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.recurrence import Recurrence
 from hqrecog.core.register.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, SLACK_ENDS, TIGHT_ENDS, Search
 
-STARTS = 4  # prototypes aligned; more helps hidden signs a little, at a cost for all
+STARTS, TURNED_STARTS = 4, 10  # prototypes aligned, upright and at any angle; more helps a little, at a cost for all
 STEPS = 2  # more changes nothing: the fine steps follow
 SECOND_LOOK = 0.65  # the correlation below which a box is searched again, as too large and as too small
+USUAL_SIZE = 0.85  # of a window: the least that a loose box explains
 SIZE_REWARD = 0.1  # correlation for each e-fold of size: a drawing that explains more beats one inside it
+SHAPE_COST = 0.6  # and for a squared log stretch from the box's shape: thin strokes would gain by being widened
 SAME_FRAME, SAME_VIEW = 0.02, 0.1  # framings this close, in shares, are tried as one: for files, and for boxes of views
 WIDE_MARGIN = 0.22  # of a training file: more than this on a side is beyond the search
 EXACT = 0.93  # the correlation of a drawing with its own file
@@ -61,14 +63,16 @@ class Placer:
         found = []
         for photo, window, (rows, poses) in zip(photos, windows, tried, strict=True):
             if not photo.boxed:  # close in, so that a small object gets the full resolution
-                closer = poses[int(rows.max(axis=1).argmax())].box
+                start, image = np.unravel_index(rows.argmax(), rows.shape)
+                closer = self.grid.turns.unturned(np.array([image]), poses[np.array([start])])[0].box[0]
                 window, poses = part(window, (closer + 1) / 2), Pose.of_box(closer).inverse @ poses
             found.append(Placement(window, rows.max(axis=0), poses[rows.argmax(axis=0)]))
         return found
 
     def _try(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats) -> list[tuple[Floats, Pose]]:
         """For each photo, a few aligned poses: every gallery image's score (poses, images) at them, and the poses."""
-        starts, _ = self.aligner.align(patches, self.search.starts(patches, ends, aspects, STARTS), STEPS, maps=False)
+        count = TURNED_STARTS if self.profile.rotate else STARTS
+        starts, _ = self.aligner.align(patches, self.search.starts(patches, ends, aspects, count), STEPS, maps=False)
         grid = self.grid
         seen = warp(patches.images, starts.photo, starts.pose, grid.shape, grid.shape)
         scores = grid.bank.correlate(grid.field(seen, patches.faint[starts.photo]).reshape(len(seen), -1, grid.side**2))
@@ -76,7 +80,9 @@ class Placer:
             colours = grid.colour_bank.correlate(grid.tints(seen))
             best = np.maximum.reduceat(colours.max(axis=1), starts.starts)
             scores += self.profile.colour * (colours - best[starts.photo, None])
-        scores -= SIZE_REWARD * starts.smallness[:, None]
+        poses = grid.turns.unturned(starts.image, starts.pose)[0]
+        stretch = np.log(np.divide(*(poses.box[:, 2:] - poses.box[:, :2]).T))
+        scores -= (SIZE_REWARD * np.maximum(np.log(USUAL_SIZE) - poses.log_size, 0) + SHAPE_COST * stretch**2)[:, None]
         return [(scores[rows], starts.pose[rows]) for rows in np.split(np.arange(len(scores)), len(ends))]
 
     @cached_property

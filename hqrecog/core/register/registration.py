@@ -17,6 +17,7 @@ from hqrecog.core.register.placement import Placement
 
 SHARPNESS = 0.8  # of the drawings' blur, which sharp photos are given too; all of it would smear occluders
 SHORTLIST = 12  # the most drawings aligned one by one
+PAIRED = 3  # the leading labels that are listed with both a drawing and an image learnt from photos
 DOUBT = 0.4  # drawings are listed within this share of the leader's shortfall from a perfect correlation
 LEAST_SHORTFALL = 0.2  # so that a perfect leader still has its near twins listed
 LOCAL = 1.5  # pixels over which agreement is judged; wider blurs an occluder's border, narrower is noisy
@@ -94,11 +95,13 @@ def register(photos: list[Photo], placements: list[Placement], aligner: Aligner)
 
 
 def shortlist(scores: Floats, gallery: Gallery) -> Ints:
-    """The contenders. A label that has both drawings and images learnt from photos is there with the best of each."""
+    """The contenders. A leader with both drawings and images learnt from photos is there with the best of each."""
     listed, learnt = contenders(scores, gallery.rival_of, SHORTLIST), gallery.kinds >= Kind.LEARNT
     if not learnt.any():
         return listed
-    others = (np.flatnonzero((gallery.label_of == gallery.label_of[at]) & (learnt != learnt[at])) for at in listed)
+    others = (
+        np.flatnonzero((gallery.label_of == gallery.label_of[at]) & (learnt != learnt[at])) for at in listed[:PAIRED]
+    )
     return np.array([*listed, *(own[scores[own].argmax()] for own in others if len(own))])
 
 

@@ -1,6 +1,7 @@
 """Tries a grid of positions, sizes and tilts on a few prototype drawings, to give alignment its starts."""
 
 from functools import cache
+from itertools import starmap
 
 import numpy as np
 
@@ -19,6 +20,8 @@ POOLING = 0.5  # in cells
 REACH = 1.05  # of the frame, so that the cells take in the whole outline
 OUTLINE_WEIGHT = 0.5  # of unsigned edges beside signed ones
 TILTS = Pose.turned(np.array([0.0, -0.24, 0.24]))  # radians; alignment reaches about half way between them
+UPRIGHT, ANY_ANGLE = slice(1), slice(None, None, 4)  # of the angles of `Turns`
+BLOCK = 64  # images pooled at once, to bound the memory
 TILT_COST, STRETCH_COST = 0.015, 0.3  # correlation that a tilt, or a squared log stretch, must gain
 FREE_STRETCH = 0.15  # log aspect ratio that perspective often explains
 PROTOTYPES, COVERED = 128, 0.9  # the most prototypes, and the correlation at which one stands for a drawing
@@ -90,26 +93,64 @@ def pooled_drawings(grid: Templates, index: Ints, pose: Pose, cells: int = CELLS
     return pooled, pool @ np.clip(2 * centred[:, 0], 0, 1) @ pool.T
 
 
+class Posed:
+    """Some images in a few poses each, pooled. `poses` and `aspects` are by (tilt, image); one row may serve all."""
+
+    def __init__(self, grid: Templates, index: Ints, poses: Pose, aspects: Floats, colour: float) -> None:
+        self.grid, self.index, self.poses, self.aspects, self.colour = grid, index, poses, aspects, colour
+        blocks = np.array_split(np.arange(len(index)), len(index) // BLOCK + 1)
+        parts = [(index[block], Pose(matrices[block])) for matrices in poses.matrix for block in blocks]
+        self.bank = Bank.join(starmap(self._edges, parts), len(poses.matrix) * len(index))
+        self.colours = Bank.join(starmap(self._colours, parts[: len(aspects) * len(blocks)]), aspects.size)
+
+    @staticmethod
+    def filling(grid: Templates, index: Ints, angles: slice, colour: float) -> "Posed":
+        """Each object filling the window, at those of the angles of `Turns`."""
+        poses, aspects = zip(*map(grid.turns.boxed, index.tolist()), strict=True)
+        matrices = np.stack([each.matrix[angles] for each in poses], axis=1)
+        return Posed(grid, index, Pose(matrices), np.transpose(aspects)[angles], colour)
+
+    def _edges(self, index: Ints, poses: Pose) -> Bank:
+        fields, cells = pooled_drawings(self.grid, index, poses)
+        return Bank(fields.reshape(len(index), -1), cells.reshape(len(index), -1))
+
+    def _colours(self, index: Ints, poses: Pose) -> Bank:
+        grid = self.grid
+        pool, inside = pooling(grid.side, grid.side, CELLS), grid.inside(index).reshape(-1, 1, *grid.shape)
+        maps = np.pad(np.concatenate([tints(grid.drawings(index)), inside], axis=1), ((0, 0), (0, 0), (1, 1), (1, 1)))
+        maps = pool @ warp(maps, np.arange(len(index)), poses.inverse, grid.shape, grid.shape) @ pool.T
+        maps = maps.reshape(len(index), -1, CELLS**2)
+        return Bank.of(maps[:, :-1], maps[:, -1])
+
+    def features(self, patches: Patches) -> Floats:
+        """Tints, then edges and outline."""
+        fields = with_outline(self.grid.field(blur(patches.images, 0.4), patches.faint))
+        return np.concatenate([tints(patches.images, self.grid.side / fields.shape[-1]), fields], axis=1)
+
+    def scores(self, cells: Floats, aspects: Floats, stretch: Floats) -> Floats:
+        """(k, tilts, images) for pooled features (k, features, cells) of windows with those `aspects` (k,)."""
+        colours, edges = np.split(cells, [self.grid.gallery.channels - 1], axis=1)
+        scores = self.bank.correlate(edges).reshape(len(cells), -1, len(self.index))
+        scores += self.colour * self.colours.correlate(colours).reshape(-1, *self.aspects.shape)
+        kinds, kind = np.unique(aspects + 1j * stretch, return_inverse=True)
+        costs = stretch_cost(kinds.real[:, None, None] / self.aspects, kinds.imag[:, None, None])
+        return np.asarray(scores - costs.astype(np.float32)[kind])
+
+
 class Search:
     def __init__(self, grid: Templates) -> None:
-        self.grid = grid
-        self.prototypes = np.array([group[0] for group in choose_prototypes(grid, PROTOTYPES, COVERED)])
-        tilted = (pooled_drawings(grid, self.prototypes, Pose(tilt)) for tilt in TILTS.matrix)
-        fields, cells = map(np.concatenate, zip(*tilted, strict=True))
-        self.bank = Bank(fields.reshape(len(fields), -1), cells.reshape(len(cells), -1))
-        pool, index = pooling(grid.side, grid.side, CELLS), self.prototypes
-        colours, inside = (
-            pool @ x @ pool.T for x in (tints(grid.drawings(index)), grid.inside(index).reshape(-1, *grid.shape))
-        )
-        self.colours = Bank.of(
-            colours.reshape(len(index), grid.gallery.channels - 1, CELLS**2), inside.reshape(len(index), -1)
-        )
+        self.grid, gallery = grid, grid.gallery
+        self.prototypes = index = np.array([group[0] for group in choose_prototypes(grid, PROTOTYPES, COVERED)])
+        if gallery.profile.rotate:
+            self.posed, self.tilt_cost = Posed.filling(grid, index, ANY_ANGLE, gallery.profile.colour), 0.0
+        else:
+            tilts = Pose(TILTS.matrix[:, None].repeat(len(index), axis=1))
+            self.posed = Posed(grid, index, tilts, gallery.aspects[index][None], gallery.profile.colour)
+            self.tilt_cost = TILT_COST
 
     def starts(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats, count: int) -> Pairs:
         """For each photo, the best `count` prototypes at their best poses. `aspects` are those of the windows."""
-        fields = with_outline(self.grid.field(blur(patches.images, 0.4), patches.faint))
-        fields = np.concatenate([tints(patches.images, self.grid.side / fields.shape[-1]), fields], axis=1)
-        found = [self._best(*photo, count) for photo in zip(fields, ends, aspects, strict=True)]
+        found = [self._best(*photo, count) for photo in zip(self.posed.features(patches), ends, aspects, strict=True)]
         return Pairs.of_lists(*map(list, zip(*found, strict=True)))
 
     def _best(self, field: Floats, ends: tuple[float, ...], aspect: float, count: int) -> tuple[Ints, Pose]:
@@ -118,18 +159,18 @@ class Search:
         pools = pool.reshape(places, CELLS, -1)
         rows = (pools[:, None] @ field).reshape(places, 1, -1, field.shape[-1])
         cells = (rows @ pools.transpose(0, 2, 1).copy()).reshape(places**2, -1, CELLS**2)
-        colours, edges = np.split(cells, [self.grid.gallery.channels - 1], axis=1)
-        scores = self.bank.correlate(edges).reshape(places**2, -1, len(self.prototypes))
-        scores += self.grid.gallery.profile.colour * self.colours.correlate(colours)[:, None]
-        stretch = (scales / scales[:, None]).reshape(-1, 1, 1)
-        scores -= stretch_cost(stretch * aspect / self.grid.gallery.aspects[self.prototypes], stretch)
-        scores[:, 1:] -= TILT_COST
-        best = np.argsort(-scores.max(axis=(0, 1)), kind="stable")[:count]
-        where = scores[..., best].reshape(-1, len(best)).argmax(axis=0)
-        row, column, tilt = np.unravel_index(where, (places, places, scores.shape[1]))
+        stretch = (scales / scales[:, None]).ravel()
+        scores = self.posed.scores(cells, stretch * aspect, stretch)
+        scores[:, 1:] -= self.tilt_cost
+        tops = scores.max(axis=0)
+        # A prototype may start at several angles, but not at two that lie side by side.
+        tops[(tops < np.roll(tops, 1, axis=0)) | (tops < np.roll(tops, -1, axis=0))] -= 2
+        best = np.argsort(-tops, axis=None, kind="stable")[: min(count, len(self.prototypes) * (len(tops) // 3))]
+        tilt, prototype = np.unravel_index(best, tops.shape)
+        row, column = np.divmod(scores[:, tilt, prototype].argmax(axis=0), places)
         low, high = shifts - scales, shifts + scales
         boxes = np.stack([low[column], low[row], high[column], high[row]], axis=1)
-        return self.prototypes[best], Pose.of_box(boxes) @ TILTS[tilt]
+        return self.prototypes[prototype], Pose.of_box(boxes) @ Pose(self.posed.poses.matrix[tilt, prototype])
 
 
 def stretch_cost(of_drawing: Floats, of_window: Floats) -> Floats:

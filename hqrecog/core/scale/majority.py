@@ -24,7 +24,8 @@ LEAST_ROWS, LEAST_SHARE = 5, 0.03  # a bell has this many in the tail, and this 
 # A bell this many times as wide as a peak is its outliers. Higher takes near outliers for noise; lower splits noise.
 CLEAR_OF_FEW, CLEAR_OF_MOST = 5.0, 12.0
 MINORITY = 0.55  # a peak narrower than this share of the MAD's estimate does not speak for most rows
-SIGNIFICANT = 5.0  # standard errors by which a peak must more than double the density under it
+SHAPE_ROWS = 15  # fewer cannot show that they are noise, against a peak that holds most rows
+RISE, SIGNIFICANT = 1.5, 5.0  # a peak must have this many times the density under it, by this many standard errors
 MAD = 1.4826  # σ over the median magnitude of Gaussian noise
 MOST_BELLS, MOST_BACKGROUND = 6, 0.5  # the second is the share of a bell's rows and squares that may be outliers'
 
@@ -61,7 +62,7 @@ def joined(peak: Peaks, magnitudes: Floats, law: Law, floor: float, fitted: int 
         if not is_bell(tail, width, law):  # a chance bump may hide the bell
             width, background = MAD * float(np.median(tail)), 0.0
         both = ordered[ordered < (reach := EDGE * sigma + REACH * width)]
-        if not is_bell(tail, width, law) or _stands_clear(ordered, sigma, width + sigma, sigma <= floor):
+        if not is_bell(tail, width, law) or _stands_clear(ordered, sigma, width + sigma, sigma <= floor, fitted):
             break
         squares = float(both @ both)
         background = min(background, MOST_BACKGROUND * min(3 * squares / reach**3, len(both) / reach))
@@ -73,11 +74,11 @@ def joined(peak: Peaks, magnitudes: Floats, law: Law, floor: float, fitted: int 
     return peak
 
 
-def _stands_clear(ordered: Floats, sigma: float, wider: float, exact: bool) -> bool:
+def _stands_clear(ordered: Floats, sigma: float, wider: float, exact: bool, fitted: int) -> bool:
     """Whether the sorted magnitudes reject one law for a peak and a `wider` bell."""
-    if sigma > MINORITY * MAD * np.median(ordered):
-        return wider > CLEAR_OF_FEW * sigma
     top, foot = np.searchsorted(ordered, np.array([1, 4]) * EDGE * sigma, "right")
+    if sigma > MINORITY * MAD * np.median(ordered) or len(ordered) - top < min(SHAPE_ROWS, top + fitted):
+        return wider > CLEAR_OF_FEW * sigma
     under = (foot - top) / 3
-    rises = top > 2 * under + SIGNIFICANT * math.sqrt(under + 1)
+    rises = top > RISE * under + SIGNIFICANT * math.sqrt(under + 1)
     return bool(wider > CLEAR_OF_MOST * sigma * (1 + SIGNIFICANT / math.sqrt(top + 1)) and rises and not exact)

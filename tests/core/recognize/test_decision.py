@@ -10,7 +10,7 @@ import hqrecog
 from benchmarks import cues, fitting
 from benchmarks.adding import LEFT_OUT
 from hqrecog.api import calibration, committee_of
-from hqrecog.core.recognize.decision import CLUTTER, SCENE_TESTS, decide
+from hqrecog.core.recognize.decision import SCENE_TESTS, decide
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.photo import prepare
 from hqrecog.io.images import read_image
@@ -48,8 +48,7 @@ def test_the_calibration_is_that_of_the_listed_cues():
             calibration()[source],
             *(json.loads(LEFT_OUT.read_text()).values() if source == "drawings" else ()),
         ):
-            assert set(tests) - set(fitted) <= {CLUTTER}
-            for test, signs in ((test, signs) for test, signs in tests.items() if test in fitted):
+            for test, signs in tests.items():
                 assert set(fitted[test]["slopes"]) == set(signs)
                 assert min(np.min(np.multiply(fitted[test]["slopes"][cue], sign)) for cue, sign in signs.items()) >= 0
 

@@ -1,0 +1,37 @@
+"""Arithmetic on boxes (k, 4)."""
+
+import numpy as np
+
+from hqrecog.core.arrays import Floats, Ints
+
+USUAL_SIZE = 32  # pixels across
+
+
+def sides(boxes: Floats) -> Floats:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def log_size(boxes: Floats) -> Floats:
+    return np.asarray(np.log(np.sqrt(sides(boxes).prod(axis=1)) / USUAL_SIZE + 1e-9))
+
+
+def grown(boxes: Floats, factors: Floats | float) -> Floats:
+    centres, halves = (boxes[:, 2:] + boxes[:, :2]) / 2, sides(boxes) / 2 * np.reshape(factors, (-1, 1))
+    return np.hstack([centres - halves, centres + halves])
+
+
+def overlaps(boxes: Floats, box: Floats, *, of_smaller: bool = False) -> Floats:
+    """What each shares with `box`, as a share of their union or of the smaller."""
+    shared = (np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])).clip(0).prod(axis=1)
+    areas, area = sides(boxes).prod(axis=1), sides(box).prod()
+    return np.asarray(shared / ((np.minimum(areas, area) if of_smaller else areas + area - shared) + 1e-9))
+
+
+def unrivalled(boxes: Floats, scores: Floats, limit: float, *, of_smaller: bool = False) -> Ints:
+    """The boxes, best first, that overlap no better one by `limit`."""
+    waiting, kept = np.argsort(-scores, kind="stable"), []
+    while len(waiting):
+        best, waiting = waiting[0], waiting[1:]
+        kept.append(best)
+        waiting = waiting[overlaps(boxes[waiting], boxes[best], of_smaller=of_smaller) < limit]
+    return np.array(kept, int)

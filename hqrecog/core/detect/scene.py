@@ -1,0 +1,40 @@
+"""A scene at every power of two, from which many small windows are cut at once."""
+
+import numpy as np
+
+from hqrecog.core.arrays import Floats, Pixels
+from hqrecog.core.imaging.pose import Pose
+from hqrecog.core.imaging.resample import opaque, warp, with_channels
+
+LEAST_SIDE = 32  # of an octave that is halved again
+
+
+def _halved(pixels: Pixels) -> Pixels:
+    even = pixels[: pixels.shape[0] // 2 * 2, : pixels.shape[1] // 2 * 2]
+    rows = np.add(even[::2], even[1::2], dtype=np.uint16 if pixels.itemsize == 1 else np.uint32)
+    return np.asarray((rows[:, ::2] + rows[:, 1::2] + 2) >> 2, pixels.dtype)
+
+
+class Scene:
+    def __init__(self, pixels: Pixels) -> None:
+        self.pixels, self.size, self.octaves = pixels, np.array(pixels.shape[1::-1]), [pixels]
+        while min(self.octaves[-1].shape[:2]) >= LEAST_SIDE:
+            self.octaves.append(_halved(self.octaves[-1]))
+        self.megapixels = self.size.prod() / 1e6
+        self._planes: dict[int, Pixels] = {}
+
+    def windows(self, boxes: Floats, side: int, channels: int) -> Floats:
+        """(k, channels, side, side), opaque. Each comes from the octave whose pixels are nearest to its own."""
+        steps = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1)) / side
+        octaves = np.log2(1.5 * steps).astype(int).clip(0, len(self.octaves) - 1)
+        cut = np.empty((len(boxes), self.pixels.shape[2], side, side), np.float32)
+        for octave in np.unique(octaves).tolist():
+            if octave not in self._planes:
+                self._planes[octave] = np.ascontiguousarray(self.octaves[octave].transpose(2, 0, 1))
+            planes, (rows,) = self._planes[octave], np.nonzero(octaves == octave)
+            poses = Pose.of_box(2 * boxes[rows] / 2**octave / np.tile(planes.shape[:0:-1], 2) - 1)
+            cut[rows] = warp(planes[None], np.zeros(len(rows), int), poses, (side, side))
+        planes_first = cut.swapaxes(0, 1) / np.float32(np.iinfo(self.pixels.dtype).max)
+        if len(planes_first) % 2 == 0:
+            planes_first[:-1] *= planes_first[-1]
+        return with_channels(np.ascontiguousarray(opaque(planes_first).swapaxes(0, 1)), channels)

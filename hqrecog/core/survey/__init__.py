@@ -1,0 +1,1 @@
+"""From the frames of a drive to one row for each thing passed."""
