@@ -39,6 +39,7 @@ from hqrecog.core.recognize.decision import (
     by_label,
 )
 from hqrecog.core.recognize.decision import SCENE_TESTS as REASONS
+from hqrecog.core.recognize.decision import TESTS as BOX_TESTS
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.pairs import Pairs
 
@@ -47,7 +48,8 @@ SOURCES = "drawings", "photos", "chain", "proposals"
 SCREENS = 18  # catalogues that are drawn, each with a few screens
 RIDGE = 2.5e-4  # less, and the trials are learnt by heart
 STARTS = {DETAILS: 3}  # fits that are averaged: this test has the most cues, and one fit of it depends on its start
-FALSE_DAMAGE = 0.022  # the share of whole objects that may be called damaged
+LARGE, LARGE_WEIGHT = 46, 3  # pixels across from which damage can be seen well, and what such a photo counts for
+FALSE_DAMAGE = 0.005  # the share of whole objects that may be called damaged
 PROPOSALS_PASSED = 0.4  # of the false ones, by screening; more finds dimmer objects, slowly
 # What one photo counts for: the small catalogues stand for all that we lack.
 WEIGHTS = {"china": 3, "mahjong": 6, "products": 2.5, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 1.5}
@@ -192,6 +194,14 @@ def _fit_bar(table, signs, wanted, unwanted, share, scarce=False, starts=1):
     return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
 
 
+def fit_damage(source, table, tests):
+    """Only named objects are ever called damaged."""
+    named = table["right"] & np.all([weigh(tests[test], table) > 0 for test in BOX_TESTS if test in tests], axis=0)
+    table = table | {"weight": table["weight"] * np.where(table.get("resolution", 0) >= np.log(LARGE), LARGE_WEIGHT, 1)}
+    signs = dict.fromkeys(DAMAGE_CUES[source], 0)
+    return _fit_bar(table, signs, named & table["damaged"], named & ~table["damaged"], FALSE_DAMAGE)
+
+
 def fit_source(source, gathered, dropped=()):
     if source == "proposals":
         tables = {
@@ -204,8 +214,7 @@ def fit_source(source, gathered, dropped=()):
     score = fit_score(source, gathered, dropped) if source in SCORES else None
     table = answered(gathered, score)
     fitted = {test: fit_test(source, test, table, dropped) for test in TESTS[source]}
-    damaged, whole = table["right"] & table["damaged"], table["right"] & ~table["damaged"]
-    fitted[DAMAGE] = _fit_bar(table, dict.fromkeys(DAMAGE_CUES[source], 0), damaged, whole, FALSE_DAMAGE)
+    fitted[DAMAGE] = fit_damage(source, table, fitted)
     return ({"score": score} if score else {}) | fitted
 
 

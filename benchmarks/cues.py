@@ -94,7 +94,7 @@ TESTS = {
     },
     "chain": {POOR_FIT: CHAIN, RUNNER_UP: CHAIN, DETAILS: CHAIN},
 }
-DAMAGE_CUES = {"drawings": ELASTIC | COLOUR_FIT | HUE | HIDDEN | PHOTO, "photos": VIEWS, "chain": CHAIN}
+DAMAGE_CUES = {"drawings": ALL, "photos": VIEWS, "chain": CHAIN}
 # The share of each kind of wrong answer in the trials that may pass its own test. Other tests stop most of those.
 BUDGETS = {
     "drawings": {

@@ -54,7 +54,7 @@ def fit(evidence, signs, loss, ridge, iterations=400, seed=0):
 
 
 def averaged(fits):
-    """The mean of their odds, as one set of weights. Each is padded to whole threes, by which `bend` picks its hinges."""
+    """The mean of their odds, as one fit. Each is padded to whole threes, by which `bend` picks its hinges."""
 
     def chained(rows):
         return [value for row in rows for value in (*row, *[0.0] * (-len(row) % 3))]

@@ -83,7 +83,7 @@ def speed(data: Path) -> None:
             growth = ours.seconds / rows[-1][1] if rows else None
             ratio = ours.seconds / peer.seconds
             rows.append([f"{count:,}", ours.seconds, peer.seconds, ratio, growth, ours.peak_mb, peer.peak_mb])
-        header = ["`scale`, rows", "s", "loadtxt s", "Ours / loadtxt (≤ 6 at 1,000,000)", "Growth (≤ 12)"]
+        header = ["`scale`, rows", "s", "loadtxt s", "Ours / loadtxt", "Growth"]
         print_table([*header, "MB", "loadtxt MB"], rows)
 
         draws = [line(rng, 0.8, 100_000) for _ in range(20)]
@@ -97,7 +97,7 @@ def speed(data: Path) -> None:
         peer = _best_process(sys.executable, "-c", RANSAC_PROCESS.format(options=options), path)
     peaks = ours.peak_mb, peer.peak_mb
     print_table(
-        ["`fit`, 100,000 rows, 80% outliers", "s", "RANSAC s", "Speed-up (≥ 2)", "Found", "RANSAC", "MB", "RANSAC MB"],
+        ["`fit`, 100,000 rows, 80% outliers", "s", "RANSAC s", "Speed-up", "Found", "RANSAC", "MB", "RANSAC MB"],
         [
             ["the call", *times, times[1] / times[0], *found, None, None],
             ["the process", ours.seconds, peer.seconds, peer.seconds / ours.seconds, None, None, *peaks],
@@ -155,40 +155,32 @@ def _estimates(make: Callable, alpha=0.5, seeds=SEEDS):
 def _scale_accuracy():
     cases = []
     for law, alpha in LAWS.items():
-        targets = (0.02, 0.03, 0.05, 0.07) if alpha == 0.5 else (0.02, 0.03, 0.06, 0.09)
-        for outliers, target in zip((0, 0.5, 0.8, 0.9), targets, strict=True):
+        for outliers in (0, 0.5, 0.8, 0.9):
             cases.append(
-                (
-                    f"{law}, {outliers:.0%} outliers",
-                    target,
-                    alpha,
-                    1,
-                    partial(residuals, outliers=outliers, alpha=alpha),
-                )
+                (f"{law}, {outliers:.0%} outliers", alpha, 1, partial(residuals, outliers=outliers, alpha=alpha))
             )
         cases.append(
-            (f"{law}, 70% in a cluster at 6σ", 0.1, alpha, 1, partial(residuals, outliers=0.7, alpha=alpha, cluster=6))
+            (f"{law}, 70% in a cluster at 6σ", alpha, 1, partial(residuals, outliers=0.7, alpha=alpha, cluster=6))
         )
         for outliers in (0, 0.5):
             whole = partial(
                 lambda rng, share, alpha: np.round(2 * residuals(rng, share, alpha)), share=outliers, alpha=alpha
             )
-            cases.append((f"{law}, whole numbers, σ = 2, {outliers:.0%} outliers", 0.08, alpha, 2, whole))
+            cases.append((f"{law}, whole numbers, σ = 2, {outliers:.0%} outliers", alpha, 2, whole))
     for name, true, digits in (("Gaussian", 1, 15), ("Gaussian, whole numbers, σ = 2", 2, 0)):
         padded = partial(
             lambda rng, true, digits: np.pad(rng.normal(0, true, 3500).round(digits), 750), true=true, digits=digits
         )
-        cases.append((f"{name}, 30% padding zeros", None, 0.5, true, padded))
-    cases += [(f"{n} clean Gaussian values", None, 0.5, 1, partial(residuals, outliers=0, count=n)) for n in (20, 200)]
+        cases.append((f"{name}, 30% padding zeros", 0.5, true, padded))
+    cases += [(f"{n} clean Gaussian values", 0.5, 1, partial(residuals, outliers=0, count=n)) for n in (20, 200)]
     rows = [
         [
             name,
-            target and _percent(target),
             *map(_percent, np.median(np.abs(_estimates(make, alpha) / true - 1), axis=0)),
         ]
-        for name, target, alpha, true, make in cases
+        for name, alpha, true, make in cases
     ]
-    print_table(["Median error", "Target", *ESTIMATES], rows)
+    print_table(["Median error", *ESTIMATES], rows)
 
 
 def _line_accuracy():

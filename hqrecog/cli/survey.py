@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hqrecog.core.arrays import Pixels
     from hqrecog.core.survey.tracks import Find
 
+MOST_WORKERS = 4  # by default: one process follows the finds, and each worker has two seconds of frames waiting
 FIELDS = ("label", "confidence", "time", "start", "end", "frames", "box", "damaged", "latitude", "longitude")
 COLUMNS = ("path", *FIELDS[:6], "x1", "y1", "x2", "y2", *FIELDS[7:], "error")
 
@@ -74,7 +75,7 @@ def command(
 
     if sheet:
         pictures.check_sheet(sheet)
-    model, route, workers = ready_model(model_file), Route(gpx) if gpx else None, jobs or cores()
+    model, route, workers = ready_model(model_file), Route(gpx) if gpx else None, jobs or min(cores(), MOST_WORKERS)
 
     def search(frames: Iterator[Pixels]) -> Iterator[list[Find]]:
         return in_parallel(partial(_searched, model, strictness), ([each] for each in frames), workers)
