@@ -21,9 +21,6 @@ WITHOUT = {
     "Everything": [],
     "Without the colour fits": COLOUR_FIT,
     "Without those and the hues": [*COLOUR_FIT, *cues.HUE],
-    "Without the elastic edges": [*cues.ELASTIC, "rival's bent edges", "rival's bent visible details"],
-    "Without the outline": [*cues.OUTLINE],
-    "Without the rivals": [*cues.RIVALS],
 }
 
 

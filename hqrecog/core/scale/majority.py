@@ -48,7 +48,8 @@ def whole_peak(magnitudes: Floats, law: Law, floor: float, fitted: int = 0) -> P
 
 
 def joined(peak: Peaks, magnitudes: Floats, law: Law, floor: float, fitted: int = 0) -> Peaks:
-    ordered = np.sort(magnitudes[0])[fitted :: magnitudes.size // SAMPLE + 1]
+    step = magnitudes.size // SAMPLE + 1
+    ordered = np.sort(magnitudes[0, ::step])[fitted // step :]
     own = 1 - float(law.below(np.array([EDGE]))[0])
     for _ in range(MOST_BELLS):
         sigma, rows = float(peak.sigma[0]), float(peak.share[0]) * len(ordered)

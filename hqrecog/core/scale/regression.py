@@ -14,9 +14,9 @@ from hqrecog.core.scale.deletion import believable
 from hqrecog.core.scale.intervals import covariance
 from hqrecog.core.scale.jumps import larger_side
 from hqrecog.core.scale.law import Law
-from hqrecog.core.scale.rounding import UNTIED_FLOOR, exact_rows, grid_step, last_digit, untie
+from hqrecog.core.scale.rounding import SAMPLE, UNTIED_FLOOR, exact_rows, grid_step, last_digit, untie
 from hqrecog.core.scale.sampling import INLIER_BAND, REFIT_BAND
-from hqrecog.core.scale.structure import Problem, Structure, find, repeated
+from hqrecog.core.scale.structure import LONG_REFITS, REFITS, Problem, Structure, find, repeated
 from hqrecog.core.scale.terms import FARTHEST, NOISE, Predictors, Terms, standardised, terms_of
 
 NARROWER = 0.8  # one side of a jump replaces the whole if σ falls to this share: higher splits wandering data
@@ -69,9 +69,11 @@ def fit(
     values, centre, unit = standardised(y)
     noise = terms.noise + NOISE * abs(centre) / unit
     digit = max(last_digit(y) / unit, grid_step(np.sort(values.clip(-FARTHEST, FARTHEST))))
-    plain = Problem(terms.design, values.clip(-FARTHEST, FARTHEST), law, max(noise, UNTIED_FLOOR * digit))
+    refits = REFITS if len(y) <= SAMPLE else LONG_REFITS
+    plain = Problem(terms.design, values.clip(-FARTHEST, FARTHEST), law, max(noise, UNTIED_FLOOR * digit), refits)
     # Rounding puts rows exactly on lines that mean nothing, so the search sees the values spread over their cells.
-    untied = replace(plain, values=untie(plain.values, digit, np.lexsort((plain.design[:, 1], values))))
+    order = np.lexsort((plain.design[:, 1], values)) if len(y) <= SAMPLE else slice(None)  # long runs even out anyway
+    untied = replace(plain, values=untie(plain.values, digit, order))
 
     used = ~repeated(plain, y)
     found, trials = find(untied, used, rng)

@@ -11,7 +11,7 @@ from hqrecog.core.scale.majority import is_bell, whole_peak
 from hqrecog.core.scale.sampling import INLIER_BAND, SEARCH_ROWS, LinearModel, search
 from hqrecog.core.scale.terms import SPARE_ROWS, dependent
 
-REFITS = 20  # at most
+REFITS, LONG_REFITS = 20, 3  # at most; fewer in a long table, where a sample has already come close and each costs more
 MEDIAN_STEPS, MEDIAN_FLOOR = 25, 0.05  # of least absolute deviations; the floor, of the median residual, bounds weights
 EXPLAINED = 0.7  # a fit whose σ is under this share of y's own is a relation, and not a cloud or a level
 SAME_LAW = 0.5  # in σ of the wider: two fits nearer than this are one
@@ -43,9 +43,10 @@ class Problem:
     values: Floats
     law: Law
     floor: float
+    refits: int
 
     def only(self, rows: Flags | slice) -> "Problem":
-        return Problem(self.design[rows], self.values[rows], self.law, self.floor)
+        return Problem(self.design[rows], self.values[rows], self.law, self.floor, self.refits)
 
     def model(self) -> LinearModel:
         return LinearModel(self.design[:, None], self.values[:, None], self.law, self.floor)
@@ -56,11 +57,11 @@ class Problem:
     def is_enough(self, rows: Flags) -> bool:
         return bool(rows.sum() >= self.design.shape[1] + SPARE_ROWS)
 
-    def settled(self, start: Floats, used: Flags | None = None, steps: int = REFITS) -> Structure:
+    def settled(self, start: Floats, used: Flags | None = None) -> Structure:
         """The structure that `start` leads to on the rows `used`. Only those have weight."""
         rows = slice(None) if used is None or used.all() else used
         model, weights = self.only(rows).model(), np.zeros(len(self.values))
-        (coefficients,), peak, magnitudes = model.refit(start[None], steps, whole_peak)
+        (coefficients,), peak, magnitudes = model.refit(start[None], self.refits, whole_peak)
         weights[rows], sigma = model.chances(magnitudes, peak)[0], float(peak.sigma[0])
         return Structure(coefficients, sigma, weights, np.abs(self.residuals(coefficients)) < INLIER_BAND * sigma)
 
@@ -126,7 +127,7 @@ def _regrouped(problem: Problem, found: Structure, used: Flags) -> Structure:
     if grouping.sum() < 2:
         return found
     residuals = problem.residuals(found.coefficients) / found.sigma
-    groups = Problem(problem.design[:, grouping], residuals, problem.law, MEDIAN_FLOOR).only(used)
+    groups = Problem(problem.design[:, grouping], residuals, problem.law, MEDIAN_FLOOR, 0).only(used)
     start = found.coefficients.copy()
     start[grouping] += found.sigma * groups.median_fit()
     other = problem.settled(start, used)
