@@ -211,9 +211,10 @@ def fit_source(source, gathered, dropped=()):
             kind: _fit_bar(x, SCORES[source], x["right"], ~x["right"], PROPOSALS_PASSED) for kind, x in tables.items()
         }
     gathered = [each for each in gathered if each.source == source]
-    score = fit_score(source, gathered, dropped) if source in SCORES else None
-    table = answered(gathered, score)
-    fitted = {test: fit_test(source, test, table, dropped) for test in TESTS[source]}
+    boxed = [each for each in gathered if not each.name.startswith("solids")]  # those teach the clutter test alone
+    score = fit_score(source, boxed, dropped) if source in SCORES else None
+    table, everything = answered(boxed, score), answered(gathered, score)
+    fitted = {test: fit_test(source, test, everything if test == CLUTTER else table, dropped) for test in TESTS[source]}
     fitted[DAMAGE] = fit_damage(source, table, fitted)
     return ({"score": score} if score else {}) | fitted
 

@@ -77,9 +77,10 @@ def joined(peak: Peaks, magnitudes: Floats, law: Law, floor: float, fitted: int 
 
 def _stands_clear(ordered: Floats, sigma: float, wider: float, exact: bool, fitted: int) -> bool:
     """Whether the sorted magnitudes reject one law for a peak and a `wider` bell."""
-    top, foot = np.searchsorted(ordered, np.array([1, 4]) * EDGE * sigma, "right")
+    top, foot, far = np.searchsorted(ordered, np.array([1, 4, 10]) * EDGE * sigma, "right")
     if sigma > MINORITY * MAD * np.median(ordered) or len(ordered) - top < min(SHAPE_ROWS, top + fitted):
         return wider > CLEAR_OF_FEW * sigma
-    under = (foot - top) / 3
+    near, outer = (foot - top) / 3, (far - foot) / 6
+    under = near * max(near / (outer + 1), 1)  # a floor that rises toward the peak goes on rising under it
     rises = top > RISE * under + SIGNIFICANT * math.sqrt(under + 1)
     return bool(wider > CLEAR_OF_MOST * sigma * (1 + SIGNIFICANT / math.sqrt(top + 1)) and rises and not exact)
