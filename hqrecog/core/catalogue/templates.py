@@ -62,7 +62,7 @@ class Templates:
         drawn = (edges / (BLANK * edges.max(axis=(1, 2), keepdims=True) + 1e-6)).clip(0, 1)
         inside = self._within(coverage, 1) * (drawn + (1 - drawn) * self._within(coverage, DEEPER))
         inside[:, -1] = inside[..., -1] = 0
-        return inside.reshape(len(index), -1)
+        return np.asarray(inside.reshape(len(index), -1))
 
     def _within(self, coverage: Floats, times: float) -> Floats:
         depth = blur(np.pad(coverage, ((0, 0), (6, 6), (6, 6))), times * self.side / FINE)[:, 6:-5, 6:-5]
