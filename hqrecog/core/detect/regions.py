@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from hqrecog.core.arrays import Flags, Floats
+from hqrecog.core.detect.boxes import sides
 from hqrecog.core.detect.scene import Scene
 from hqrecog.core.imaging.edges import opponent
 from hqrecog.core.imaging.resample import opaque, planar
@@ -37,14 +38,12 @@ def _components(mask: Flags, filled: float = 0.0) -> Floats:
     numbers[large] = np.arange(1, len(large) + 1)
     spans = ndimage.find_objects(numbers.take(labels))
     boxes = np.array([(x.start, y.start, x.stop, y.stop) for y, x in spans], float)
-    sides = boxes[:, 2:] - boxes[:, :2]
-    return np.asarray(boxes[areas[large] >= filled * sides.prod(axis=1)])
+    return np.asarray(boxes[areas[large] >= filled * sides(boxes).prod(axis=1)])
 
 
 def _usable(boxes: Floats) -> Floats:
-    sides = boxes[:, 2:] - boxes[:, :2]
-    longer = sides.max(axis=1)
-    return np.unique(boxes[(longer >= SMALLEST) & (sides.min(axis=1) >= THINNEST * longer)], axis=0)
+    longer = sides(boxes).max(axis=1)
+    return np.unique(boxes[(longer >= SMALLEST) & (sides(boxes).min(axis=1) >= THINNEST * longer)], axis=0)
 
 
 def figures(scene: Scene) -> Floats:

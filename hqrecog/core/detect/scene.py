@@ -3,6 +3,7 @@
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Pixels
+from hqrecog.core.detect.boxes import sides
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.imaging.resample import opaque, warp, with_channels
 
@@ -25,7 +26,7 @@ class Scene:
 
     def windows(self, boxes: Floats, side: int, channels: int) -> Floats:
         """(k, channels, side, side), opaque. Each comes from the octave whose pixels are nearest to its own."""
-        steps = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1)) / side
+        steps = np.sqrt(sides(boxes).prod(axis=1)) / side
         octaves = np.log2(1.5 * steps).astype(int).clip(0, len(self.octaves) - 1)
         cut = np.empty((len(boxes), self.pixels.shape[2], side, side), np.float32)
         for octave in np.unique(octaves).tolist():
