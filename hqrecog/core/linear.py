@@ -43,6 +43,10 @@ class Design:
     def _products(self) -> tuple[Floats, Ints]:
         return _outer_products(self)
 
+    @cached_property
+    def plain_gram(self) -> Floats:
+        return np.asarray(self.matrix @ self.matrix.T)
+
     def gram(self, weights: Floats) -> Floats:
         """(batch, p, p) for weights (batch, pixels). A table of outer products makes it one matrix product."""
         size = self.pixels * self.count**2 // 2
@@ -57,14 +61,23 @@ class Design:
         fitted = fitted.reshape(len(coefficients), self.channels, self.pixels)
         return np.asarray(np.subtract(values, fitted, out=fitted))
 
-    def step(self, residuals: Floats, weights: Floats, coefficients: Floats, damping: float = DAMPING) -> Floats:
+    def step(
+        self,
+        residuals: Floats,
+        weights: Floats,
+        coefficients: Floats,
+        damping: float = DAMPING,
+        grams: Floats | None = None,
+    ) -> Floats:
         """The change of coefficients that minimises the weighted squares. Overwrites `residuals`.
 
-        Solving for the change, not the coefficients, lets each iteration correct the rounding error of the last.
+        Solving for the change, not the coefficients, lets each iteration correct the error of the last: that of
+        rounding, and that of `grams` which are only near those of the weights.
         """
+        grams = self.gram(weights) if grams is None else grams
         residuals *= weights[:, None]
         gradient = residuals.reshape(len(weights), -1) @ self.matrix.T - self.ridge * coefficients
-        return solve(self.gram(weights) + np.diag(self.ridge), gradient[..., None], damping)[..., 0]
+        return solve(grams + np.diag(self.ridge), gradient[..., None], damping)[..., 0]
 
 
 def _outer_products(design: Design) -> tuple[Floats, Ints]:

@@ -12,6 +12,7 @@ from hqrecog.core.linear import Design, squared_norms
 TOLERANCE = 1e-3  # of a coefficient, and of σ relative to itself; smaller costs iterations and changes no label
 # Reweighting undershoots, so steps are lengthened. Below 2 they still lower the energy, and reach the same minimum.
 RELAXATION, SCALE_RELAXATION = 1.3, 1.5
+RENEWAL = 0.1  # how far coefficients move before the Gram matrix is formed again; until then it is only rescaled
 ROUGH_TOLERANCE = 1e-2  # where only the residuals are wanted
 MAX_ITERATIONS = 200
 OUTLIER = 2.5  # in RMS residuals of the inliers
@@ -32,8 +33,9 @@ class Fit:
 def least_squares(design: Design, values: Floats, floor: Floats, weights: Floats | None = None) -> Fit:
     """Stage Q, in closed form. σ is the RMS residual, at least `floor` (batch,)."""
     count = len(values)
+    grams = design.plain_gram[None].repeat(count, axis=0) if weights is None else None
     weights = np.ones((count, design.pixels), np.float32) if weights is None else weights
-    coefficients = design.step(values.copy(), weights, np.zeros((count, design.count), np.float32))
+    coefficients = design.step(values.copy(), weights, np.zeros((count, design.count), np.float32), grams=grams)
     squares = squared_norms(design.residuals(values, coefficients))
     sigma = np.maximum(np.sqrt((weights * squares).sum(axis=1) / weights.sum(axis=1)), floor)
     return Fit(coefficients, sigma, squares, np.ones(count, int), np.ones(count, bool))
@@ -62,6 +64,7 @@ def reweight(
     coefficients, sigma = coefficients.astype(np.float32), sigma.astype(np.float32)
     iterations, converged = np.zeros(len(values), int), np.zeros(len(values), bool)
     width, final = max(1, CACHE_FLOATS // values[0].size), np.empty((len(values), design.pixels), np.float32)
+    grams, travelled = np.empty((len(values), design.count, design.count), np.float32), np.full(len(values), np.inf)
     for part in np.array_split(np.arange(len(values)), -(-len(values) // width)):
         active, given = part, values[part[0] : part[-1] + 1]
         while True:
@@ -78,11 +81,16 @@ def reweight(
             weights = penalty.weight(squares)
             if prior is not None:
                 weights *= prior[active]
-            change = design.step(residuals, weights, current)
+            level = weights.mean(axis=1)[:, None, None]
+            if (stale := travelled[active] > RENEWAL).any():
+                grams[active[stale]] = design.gram(weights if stale.all() else weights[stale]) / level[stale]
+                travelled[active[stale]] = 0
+            change = design.step(residuals, weights, current, grams=level * grams[active])
+            travelled[active] += np.abs(change).max(axis=1, initial=0)
             coefficients[active] += RELAXATION * change
             moved = np.abs(change).max(axis=1, initial=0)
             if a is not None:
-                chi = np.maximum(2 - 2 * weights.mean(axis=1), 0)
+                chi = np.maximum(2 - 2 * level[:, 0, 0], 0)
                 sigma[active] = np.maximum(scale * (chi / a) ** (SCALE_RELAXATION / 2), floor[active])
                 moved = np.maximum(moved, np.abs(sigma[active] / scale - 1))
             iterations[active] += 1

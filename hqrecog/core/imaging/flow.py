@@ -14,9 +14,15 @@ _SHIFTS = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1].reshape(2, -1)
 
 def flow(seen: Floats, expected: Floats) -> Floats:
     """(k, 2, side, side): where, down and across, each part of the fields `expected` lies in the wider `seen`."""
-    side, border = expected.shape[-1], (seen.shape[-1] - expected.shape[-1]) // 2
-    windows = (seen[..., y : y + side, x : x + side] for y, x in _SHIFTS.T + border)
-    agreement = np.stack([pooled(np.einsum("kcyx,kcyx->kyx", window, expected), BLOCKS) for window in windows], axis=1)
+    count, features, side, wide = *expected.shape[:3], seen.shape[-1]
+    # With rows as long as those of `seen`, each shifted window is one contiguous run.
+    padded, length = np.zeros((count, features, side, wide), np.float32), (side - 1) * wide + side
+    padded[..., :side] = expected
+    flat, runs = padded.reshape(count, features, -1)[..., :length], seen.reshape(count, features, -1)
+    agreement, products = np.empty((count, _SHIFTS.shape[1], BLOCKS, BLOCKS), np.float32), np.zeros_like(padded[:, 0])
+    for number, start in enumerate((_SHIFTS.T + (wide - side) // 2) @ (wide, 1)):
+        np.einsum("kcn,kcn->kn", runs[..., start : start + length], flat, out=products.reshape(count, -1)[:, :length])
+        agreement[:, number] = pooled(products[..., :side], BLOCKS)
     agreement -= STIFFNESS * np.square(_SHIFTS).sum(axis=0)[:, None, None]
     votes = np.exp(np.maximum(agreement - agreement.max(axis=1, keepdims=True), -1) / TEMPERATURE)
     return pooled(np.einsum("ksyx,ds->kdyx", votes / votes.sum(axis=1, keepdims=True), _SHIFTS.astype("f")), side)

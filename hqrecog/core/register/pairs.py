@@ -23,8 +23,8 @@ class Patches:
     faint: Floats  # (batch,)
 
     @staticmethod
-    def around(images: list[Floats], windows: list[Box], grid: Templates, softness: float = 0.0) -> "Patches":
-        return Patches.of(np.stack([patch(*x, grid.shape, softness) for x in zip(images, windows, strict=True)]), grid)
+    def around(images: list[Floats], windows: list[Box], grid: Templates) -> "Patches":
+        return Patches.of(np.stack([patch(*x, grid.shape) for x in zip(images, windows, strict=True)]), grid)
 
     @staticmethod
     def of(images: Floats, grid: Templates) -> "Patches":

@@ -12,14 +12,17 @@ from hqrecog.core.imaging.edges import opponent
 from hqrecog.core.imaging.pose import IDENTITY, Pose
 from hqrecog.core.imaging.resample import EVERYTHING, part, resize, warp
 from hqrecog.core.register.alignment import Aligner
-from hqrecog.core.register.pairs import Patches
+from hqrecog.core.register.pairs import Pairs, Patches
 from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.recurrence import Recurrence
 from hqrecog.core.register.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, SLACK_ENDS, TIGHT_ENDS, Search
 
 STARTS, TURNED_STARTS = 4, 10  # prototypes aligned, upright and at any angle; more helps a little, at a cost for all
 STEPS = 2  # more changes nothing: the fine steps follow
-SECOND_LOOK = 0.65  # the correlation below which a box is searched again, as too large and as too small
+CENTRED_STARTS, CENTRED_STEPS = 2, 3  # of the first look, which takes the object to fill its window
+LOOSE_ZOOMS = (0.85, 1.0, 1.15, 1.3)  # or, without a box, to be one of these sizes
+PLAIN = 0.8  # the correlation from which that look needs no search
+SECOND_LOOK = 0.65  # and below which a box is searched again, as too large and as too small
 USUAL_SIZE = 0.85  # of a window: the least that a loose box explains
 SIZE_REWARD = 0.1  # correlation for each e-fold of size: a drawing that explains more beats one inside it
 SHAPE_COST = 0.6  # and for a squared log stretch from the box's shape: thin strokes would gain by being widened
@@ -54,12 +57,18 @@ class Placer:
         windows = [photo.box if photo.boxed else part(photo.box, LOOSE_WINDOW) for photo in photos]
         patches = Patches.around([photo.image for photo in photos], windows, self.grid)
         aspects = np.array([photo.aspect for photo in photos])
-        tried = self._try(patches, [BOXED_ENDS if photo.boxed else LOOSE_ENDS for photo in photos], aspects)
-        for ends in (SLACK_ENDS, TIGHT_ENDS):
-            again = [index for index, photo in enumerate(photos) if photo.boxed and tried[index][0].max() < doubt]
-            more = self._try(patches[again], [ends] * len(again), aspects[again]) if again else []
-            for index, (rows, poses) in zip(again, more, strict=True):
-                tried[index] = np.concatenate([tried[index][0], rows]), Pose.join([tried[index][1], poses])
+        tried = self._try(patches, self._centred(patches, photos), CENTRED_STEPS)
+        for boxed, ends, bar in (
+            (False, LOOSE_ENDS, PLAIN),
+            (True, BOXED_ENDS, PLAIN),
+            (True, SLACK_ENDS, doubt),
+            (True, TIGHT_ENDS, doubt),
+        ):
+            if again := [at for at, photo in enumerate(photos) if photo.boxed == boxed and tried[at][0].max() < bar]:
+                count = TURNED_STARTS if self.profile.rotate else STARTS
+                starts = self.search.starts(patches[again], ends, aspects[again], count)
+                for at, (rows, poses) in zip(again, self._try(patches[again], starts, STEPS), strict=True):
+                    tried[at] = np.concatenate([tried[at][0], rows]), Pose.join([tried[at][1], poses])
         found = []
         for photo, window, (rows, poses) in zip(photos, windows, tried, strict=True):
             if not photo.boxed:  # close in, so that a small object gets the full resolution
@@ -69,10 +78,20 @@ class Placer:
             found.append(Placement(window, rows.max(axis=0), poses[rows.argmax(axis=0)]))
         return found
 
-    def _try(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats) -> list[tuple[Floats, Pose]]:
-        """For each photo, a few aligned poses: every gallery image's score (poses, images) at them, and the poses."""
-        count = TURNED_STARTS if self.profile.rotate else STARTS
-        starts, _ = self.aligner.align(patches, self.search.starts(patches, ends, aspects, count), STEPS, maps=False)
+    def _centred(self, patches: Patches, photos: list[Photo]) -> Pairs:
+        """The images that fit best upright and in the middle of each window."""
+        zooms = [(1.0,) if photo.boxed else LOOSE_ZOOMS for photo in photos]
+        owner = np.arange(len(photos)).repeat(list(map(len, zooms)))
+        poses = Pose.of_box(np.concatenate(zooms)[:, None] * [-1, -1, 1, 1])
+        scores, images, chosen = self.grid.bank.correlate(patches.fields(self.grid, owner, poses)), [], []
+        for rows in np.split(np.arange(len(owner)), np.flatnonzero(np.diff(owner)) + 1):
+            images.append(np.argsort(-scores[rows].max(axis=0), kind="stable")[:CENTRED_STARTS])
+            chosen.append(poses[rows[scores[rows][:, images[-1]].argmax(axis=0)]])
+        return Pairs.of_lists(images, chosen)
+
+    def _try(self, patches: Patches, starts: Pairs, steps: int) -> list[tuple[Floats, Pose]]:
+        """For each photo, its starts aligned: every gallery image's score (poses, images) at them, and the poses."""
+        starts, _ = self.aligner.align(patches, starts, steps, maps=False)
         grid = self.grid
         seen = warp(patches.images, starts.photo, starts.pose, grid.shape, grid.shape)
         scores = grid.bank.correlate(grid.field(seen, patches.faint[starts.photo]).reshape(len(seen), -1, grid.side**2))
@@ -83,7 +102,7 @@ class Placer:
         poses = grid.turns.unturned(starts.image, starts.pose)[0]
         stretch = np.log(np.divide(*(poses.box[:, 2:] - poses.box[:, :2]).T))
         scores -= (SIZE_REWARD * np.maximum(np.log(USUAL_SIZE) - poses.log_size, 0) + SHAPE_COST * stretch**2)[:, None]
-        return [(scores[rows], starts.pose[rows]) for rows in np.split(np.arange(len(scores)), len(ends))]
+        return [(scores[rows], starts.pose[rows]) for rows in np.split(np.arange(len(scores)), starts.starts[1:])]
 
     @cached_property
     def _framings(self) -> dict[bool, list[tuple[Floats, Ints]]]:

@@ -1,7 +1,7 @@
 """Registration: a shortlist of training images aligned to each photo, and the pixels that are visible."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -87,10 +87,14 @@ class Registered:
 def register(photos: list[Photo], placements: list[Placement], aligner: Aligner) -> Registered:
     grid, listed = aligner.grid, [shortlist(at.scores, aligner.grid.gallery) for at in placements]
     pairs = Pairs.of_lists(listed, [at.poses[index] for at, index in zip(placements, listed, strict=True)])
-    images, windows = [photo.image for photo in photos], [at.window for at in placements]
-    patches = Patches.around(images, windows, grid, SHARPNESS * grid.softness)
-    softness = SHARPNESS * grid.gallery.profile.softness
-    values = np.stack([patch(*each, grid.gallery.shape, softness) for each in zip(images, windows, strict=True)])
+
+    @cache
+    def cut(shape: tuple[int, int], softness: float) -> Floats:
+        boxes = (at.window for at in placements)
+        return np.stack([patch(x.image, at, shape, SHARPNESS * softness) for x, at in zip(photos, boxes, strict=True)])
+
+    patches = Patches.of(cut(grid.shape, grid.softness), grid)
+    values = cut(grid.gallery.shape, grid.gallery.profile.softness)
     return Registered(photos, placements, values, patches, pairs, np.empty(0)).realigned(aligner, pairs, 1)
 
 

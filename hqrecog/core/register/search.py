@@ -148,9 +148,9 @@ class Search:
             self.posed = Posed(grid, index, tilts, gallery.aspects[index][None], gallery.profile.colour)
             self.tilt_cost = TILT_COST
 
-    def starts(self, patches: Patches, ends: list[tuple[float, ...]], aspects: Floats, count: int) -> Pairs:
+    def starts(self, patches: Patches, ends: tuple[float, ...], aspects: Floats, count: int) -> Pairs:
         """For each photo, the best `count` prototypes at their best poses. `aspects` are those of the windows."""
-        found = [self._best(*photo, count) for photo in zip(self.posed.features(patches), ends, aspects, strict=True)]
+        found = [self._best(x, ends, aspect, count) for x, aspect in zip(self.posed.features(patches), aspects, strict=True)]
         return Pairs.of_lists(*map(list, zip(*found, strict=True)))
 
     def _best(self, field: Floats, ends: tuple[float, ...], aspect: float, count: int) -> tuple[Ints, Pose]:

@@ -17,6 +17,7 @@ from hqrecog.core.register.registration import Registered
 DOUBT, MOST = 0.08, 6  # candidates this near to the best in correlation are looked at, and no more than so many
 WORTH = 1.1  # the least resolution, in times the fine grid's, at which a look shows more
 SHIFT = 10  # pixels by which the print may lie aside
+TRANSFORM = (108, 108)  # holds the print with that room, and has small factors
 SPREAD, PLACES, WORST = 3.0, 12, 5  # of the edge fields; a side of the grid of local misfits, and how many are worst
 USUAL = 0.6  # the correlation that counts neither for nor against
 NAMES = "print seen", "print edges", "print misfit", "worst print"
@@ -52,8 +53,8 @@ def _compare(image: Floats, pose: Pose, across: Floats, known: FinePrint) -> lis
     seen = _blurred(warp(image[None], np.zeros(1, int), pose, (side, side))[0, 0], np.ones(2))
     drawn = _field(_blurred(known.pixels / np.float32(255), np.hypot(1, 0.7 * LENS_BLUR * SIDE / across.clip(8))))
     fields = _field(seen)
-    spectrum = (np.fft.rfft2(fields[0]) * np.fft.rfft2(drawn[0], (side, side)).conj()).sum(axis=0)
-    shifts = np.fft.irfft2(spectrum, (side, side))[REACH + 1 :, REACH + 1 :][: 2 * SHIFT + 1, : 2 * SHIFT + 1]
+    spectrum = (np.fft.rfft2(fields[0], TRANSFORM) * np.fft.rfft2(drawn[0], TRANSFORM).conj()).sum(axis=0)
+    shifts = np.fft.irfft2(spectrum, TRANSFORM)[REACH + 1 :, REACH + 1 :][: 2 * SHIFT + 1, : 2 * SHIFT + 1]
     y, x = np.unravel_index(shifts.argmax(), shifts.shape)
     near = np.ascontiguousarray(fields[..., y : y + side - 2 * SHIFT, x : x + side - 2 * SHIFT])
     sums = products(displaced(near, flow(near, drawn)).reshape(1, 2, -1), drawn.reshape(1, 2, -1), np.ones(1, "f"))
