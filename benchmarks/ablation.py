@@ -32,13 +32,12 @@ def _gathered():
 def _cells(reported, dropped, name):
     """Right, in percent. The German column also has how many are accepted, with strangers held to the same budget."""
     gathered = [each for each in _gathered() if name == "signs" or each.catalogue != name]
+    fitted = calibrate.fit_scores("drawings", gathered, dropped)
     if name != "signs":
-        score = calibrate.fit_score("drawings", gathered, dropped)
-        return [100 * calibrate.answers(reported[name], score)["right"].mean()]
-    fitted = {"score": calibrate.fit_score("drawings", gathered, dropped)}
-    table = calibrate.answered(gathered, fitted["score"])
+        return [100 * calibrate.answers(reported[name], fitted)["right"].mean()]
+    table = calibrate.answered(gathered, fitted)
     fitted |= {test: calibrate.fit_test("drawings", test, table, dropped) for test in TESTS}
-    clean, hidden = (calibrate.answers(reported[each], fitted["score"]) for each in ("signs", "hidden"))
+    clean, hidden = (calibrate.answers(reported[each], fitted) for each in ("signs", "hidden"))
     accepted = np.min([weigh(fitted[test], clean) for test in TESTS], axis=0) > 0
     return [100 * each.mean() for each in (clean["right"], accepted, hidden["right"])]
 

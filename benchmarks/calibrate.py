@@ -19,7 +19,7 @@ from tqdm import tqdm
 import hqrecog
 from benchmarks import fitting, protocols
 from benchmarks.adding import LEFT_OUT, with_photos
-from benchmarks.cues import BUDGETS, DAMAGE_CUES, SCORES, TESTS
+from benchmarks.cues import BUDGETS, DAMAGE_CUES, FIRST_CUES, SCORES, TESTS
 from benchmarks.gathering import Gathered, gather, gather_scenes, joined
 from benchmarks.screens import screens
 from benchmarks.trials import FIRST_DRAW, trials
@@ -31,14 +31,19 @@ from hqrecog.core.recognize.decision import (
     COVERED,
     DAMAGE,
     DETAILS,
+    FIRST,
+    IN_DOUBT,
     LETTERS,
     POOR_FIT,
     PRINT,
     RUNNER_UP,
+    TRAILING,
+    UNTAUGHT,
     about_answers,
-    by_label,
+    scored,
+    trailing,
 )
-from hqrecog.core.recognize.decision import SCENE_TESTS as REASONS
+from hqrecog.core.recognize.decision import SCENE_TESTS
 from hqrecog.core.recognize.decision import TESTS as BOX_TESTS
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.pairs import Pairs
@@ -58,6 +63,7 @@ DAMAGED = 0.2  # where damage looks like a relative, "unknown" is the better mis
 OTHER_STRANGERS = 0.4  # in catalogues whose own drawings differ from their objects, strangers cannot all be refused
 SMALL_MODEL, SMALL_STRANGERS = 5, 0.8  # trials of so few labels are nearly all strangers, and a user's photos are not
 
+REASONS = SCENE_TESTS | {UNTAUGHT: UNTAUGHT}
 TAUGHT_CLUTTER = "clutter, for a model with photos"
 FAULTS = {
     RUNNER_UP: [""],
@@ -65,6 +71,7 @@ FAULTS = {
     CLUTTER: [CLUTTER, TAUGHT_CLUTTER],
     LETTERS: [LETTERS],
     PRINT: [PRINT],
+    UNTAUGHT: ["", DETAILS],
 }  # whose trials a test learns from, if not its reason's
 
 
@@ -76,6 +83,13 @@ def _one(catalogue, name, make):
 def _scenes(data, half):
     found = gather_scenes(hqrecog.train(data / "signs" / "templates"), protocols.scenes(data, 0)[half::2])
     return [Gathered("signs", f"scenes-{half}-{number}", *each) for number, each in enumerate(found)]
+
+
+def _filmed(data, half, zoom):
+    """As video shows them: compressed, and nearer, or further away between black bars."""
+    scenes = [protocols.filmed(*scene, zoom) for scene in protocols.scenes(data, 0)[half::2]]
+    found = gather_scenes(hqrecog.train(data / "signs" / "templates"), scenes)
+    return [Gathered("signs", f"filmed-{half}-{zoom}-{number}", *each) for number, each in enumerate(found)]
 
 
 def _taught_scenes(data, half):
@@ -103,6 +117,7 @@ def _solids(data, scratch):
 def jobs(data: Path, scratch: Path):
     """Calls that each give some `Gathered`."""
     found = [partial(job, data, half) for job in (_scenes, _taught_scenes) for half in (0, 1)]
+    found += [partial(_filmed, data, half, zoom) for half in (0, 1) for zoom in (0.8, 1.25)]
     found += [partial(_solids, data, scratch), *(partial(_screens, data, draw) for draw in range(SCREENS))]
     return found + [partial(_one, *trial) for trial in trials(data, scratch)]
 
@@ -127,7 +142,7 @@ def _except(signs, dropped):
     return {cue: sign for cue, sign in signs.items() if cue not in dropped}
 
 
-def fit_score(source, gathered, dropped=()):
+def fit_score(signs, gathered):
     """The weights that put the right candidate first."""
     tables, first = [], 0
     for each in gathered:
@@ -139,22 +154,31 @@ def fit_score(source, gathered, dropped=()):
         first += table["photo"].max() + 1
     table = joined(tables)
     loss = fitting.choice_loss(table["photo"], table["label"], table["right"], table["weight"])
-    return fitting.fit(table, _except(SCORES[source], dropped), loss, RIDGE)
+    return fitting.fit(table, signs, loss, RIDGE)
 
 
-def answers(table, score):
-    """One row a photo, as the decision sees it."""
-    if score is None:
+def fit_scores(source, gathered, dropped=()):
+    cues = ({"score": SCORES[source]} if source in SCORES else {}) | ({FIRST: FIRST_CUES} if source == "drawings" else {})
+    return {name: fit_score(_except(signs, dropped), gathered) for name, signs in cues.items()}
+
+
+def answers(table, fitted):
+    """One row a photo, as the decision sees it. The trials looked closely at every candidate; the product does not."""
+    if not fitted:
         return table
-    photo, scores = np.unique(table["photo"], return_inverse=True)[1], weigh(score, table)
-    scores, pairs = by_label(scores, photo, table["label"])[0], Pairs(photo, photo, IDENTITY)
-    first, cues = pairs.leaders(scores), {name: x for name, x in table.items() if x.dtype.kind == "f"}
+    photo = np.unique(table["photo"], return_inverse=True)[1]
+    pairs, cues = Pairs(photo, photo, IDENTITY), {name: x for name, x in table.items() if x.dtype.kind == "f"}
+    if FIRST in fitted:
+        behind = trailing(fitted[FIRST], cues, pairs)
+        cues = {name: x if name in FIRST_CUES else x * (behind < IN_DOUBT) for name, x in cues.items()}
+        cues[TRAILING] = behind
+    first = pairs.leaders(scores := scored(fitted["score"], cues, pairs, table["label"]))
     kept = {name: values[first] for name, values in table.items()}
     return kept | about_answers(cues, scores, pairs, table["label"] == table["label"][first][photo], table["count"][0])
 
 
-def answered(gathered, score):
-    return joined([_weighted(each, answers(each.table, score)) for each in gathered])
+def answered(gathered, fitted):
+    return joined([_weighted(each, answers(each.table, fitted)) for each in gathered])
 
 
 def fit_test(source, test, table, dropped):
@@ -162,6 +186,9 @@ def fit_test(source, test, table, dropped):
     wrong = ~table["right"] & (np.isin(table["fault"], FAULTS.get(test) or FAULTS.get(REASONS[test], REASONS[test])))
     if REASONS[test] == RUNNER_UP and COVERED in TESTS[source]:
         wrong &= table["damaged"] == (test == COVERED)
+    right = table["right"]
+    if test == UNTAUGHT:
+        right, wrong = right & table["taught"], wrong & table["taught"]
     if test == PRINT:
         wrong &= table["print seen"] > 0
     if REASONS[test] == DETAILS:
@@ -169,10 +196,10 @@ def fit_test(source, test, table, dropped):
     return _fit_bar(
         table,
         _except(TESTS[source][test], dropped),
-        table["right"],
+        right,
         wrong,
         BUDGETS[source][test],
-        scarce=test in (CLUTTER, LETTERS),
+        scarce=test in (CLUTTER, LETTERS, UNTAUGHT),
         starts=STARTS.get(test, 1),
     )
 
@@ -212,11 +239,11 @@ def fit_source(source, gathered, dropped=()):
         }
     gathered = [each for each in gathered if each.source == source]
     boxed = [each for each in gathered if not each.name.startswith("solids")]  # those teach the clutter test alone
-    score = fit_score(source, boxed, dropped) if source in SCORES else None
-    table, everything = answered(boxed, score), answered(gathered, score)
+    scores = fit_scores(source, boxed, dropped)
+    table, everything = answered(boxed, scores), answered(gathered, scores)
     fitted = {test: fit_test(source, test, everything if test == CLUTTER else table, dropped) for test in TESTS[source]}
     fitted[DAMAGE] = fit_damage(source, table, fitted)
-    return ({"score": score} if score else {}) | fitted
+    return scores | fitted
 
 
 def _without(gathered, catalogue):

@@ -13,6 +13,7 @@ from hqrecog.core.recognize.decision import (
     POOR_FIT,
     PRINT,
     RUNNER_UP,
+    UNTAUGHT,
 )
 
 
@@ -25,7 +26,7 @@ def _signs(better="", worse="", circumstances=""):
     }
 
 
-EDGES = _signs("rough edges, visible edges, visible details, details", "autocorrelation")
+EDGES = _signs("rough edges, edges, visible edges, visible details, details", "autocorrelation")
 POSE = _signs("", "skew, stretch, off centre", "size")
 ELASTIC = _signs(
     "bent edges, bent details, bent visible edges, bent visible details, directions, density",
@@ -56,6 +57,7 @@ ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE 
 VIEWS = _signs("fitted edges, edges found, fitted values, rough edges", "misfit")
 CHAIN = _signs("lead", "distance, noise")
 
+FIRST_CUES = _signs("rough edges, edges, visible edges, chain", "autocorrelation", "resolution") | LEARNT
 SCORES = {
     "drawings": ALL,
     "photos": VIEWS,
@@ -78,6 +80,7 @@ TESTS = {
         ),
         COVERED: ALL | _signs("lead"),
         DETAILS: ALL | STANDING,
+        UNTAUGHT: ALL | STANDING,
         LOCAL: LEARNT
         | FINE_PRINT
         | _signs(
@@ -107,6 +110,7 @@ BUDGETS = {
         COVERED: 0.015,
         DETAILS: 0.056,
         LOCAL: 0.42,
+        UNTAUGHT: 0.015,
     },
     "photos": {POOR_FIT: 0.01, CLUTTER: 0.01, RUNNER_UP: 0.1, DETAILS: 0.05},
     "chain": {POOR_FIT: 0.01, RUNNER_UP: 0.05, DETAILS: 0.25},

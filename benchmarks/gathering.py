@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks import protocols
 from benchmarks.trials import Trial
 from hqrecog.api import committee_of
+from hqrecog.core.detect.boxes import overlaps
 from hqrecog.core.detect.detection import candidates
 from hqrecog.core.profile import PAPER_STAGES
 from hqrecog.core.recognize.decision import CLUTTER
@@ -47,7 +48,7 @@ def gather(trial: Trial):
                     [each.image for each in answers],
                 )
             else:
-                compared, source = able.compare(registered, answers), able.matcher.source
+                compared, source = able.compare(registered, answers, thorough=True), able.matcher.source
                 evidence, photo, images = compared.evidence, index[compared.pairs.photo], compared.pairs.image
             names = np.array(model.names)[images]
             right = (names == truths[photo]) & (faults[photo] == "")
@@ -59,6 +60,7 @@ def gather(trial: Trial):
                     "label": model.label_of[images],
                     "damaged": damaged[photo],
                     "fault": faults[photo],
+                    "taught": np.full(len(photo), bool(trial.model.examples)),
                     "count": np.full(len(photo), model.label_of.max() + 1),
                 }
             )
@@ -75,11 +77,11 @@ def gather_scenes(model, scenes, fault=CLUTTER):
     for image, signs in scenes:
         pixels = image if isinstance(image, np.ndarray) else read_image(image)
         boxes, evidence = candidates(recognizer.for_channels(1 if has_no_colour(pixels) else 3), pixels)
-        overlaps = np.array([[0, *(protocols.overlap(box, sign) for _, sign in signs)] for box in boxes])
-        hit, clear = overlaps.max(axis=1) >= 0.6, overlaps.max(axis=1) < 0.1
+        shared = np.array([[0, *overlaps(protocols.boxes_of(signs), box)] for box in boxes])
+        hit, clear = shared.max(axis=1) >= 0.6, shared.max(axis=1) < 0.1
         tables.append({name: values[hit | clear] for name, values in (evidence | {"right": hit}).items()})
         true += [
-            protocols.Case(pixels, tuple(boxes[at]), signs[overlaps[at].argmax() - 1][0]) for at in np.flatnonzero(hit)
+            protocols.Case(pixels, tuple(boxes[at]), signs[shared[at].argmax() - 1][0]) for at in np.flatnonzero(hit)
         ]
         likeliest = [at for at in np.argsort(-evidence["rough edges"] - evidence["standing"]) if clear[at]]
         false += [protocols.Case(pixels, tuple(boxes[at]), None) for at in likeliest[:PROPOSALS_JUDGED]]

@@ -1,12 +1,15 @@
 """The test protocols: seeded sets of (pixels, box, label) made from a data folder. Tests and benchmarks share them."""
 
 import csv
+import io
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
+
+from hqrecog.core.detect.boxes import overlaps
 
 SIGN_SHARE = 0.7  # of its box, that a sign covers
 
@@ -284,10 +287,8 @@ def noisy(case, rng):
     return _cover(case, rng.random(shape) < 0.8, rng.integers(0, 256, (*shape, 1)))
 
 
-def overlap(a, b):
-    """Intersection over union of two boxes."""
-    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
-    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
+def boxes_of(objects):
+    return np.reshape([box for _, box in objects], (-1, 4))
 
 
 def backgrounds(data: Path, parity=1, each=20):
@@ -299,12 +300,12 @@ def backgrounds(data: Path, parity=1, each=20):
         for side in rng.integers(24, 101, each).tolist():
             left, top = (int(rng.integers(extent - side + 1)) for extent in pixels.shape[1::-1])
             box = (left, top, left + side, top + side)
-            if not any(overlap(box, sign) for _, sign in signs):
+            if not overlaps(boxes_of(signs), np.array(box)).any():
                 cases.append(Case(pixels, box, None))
     return cases
 
 
-def simulated(drawings: dict[str, Path], data: Path, count: int, seed=4):
+def simulated(drawings: dict[str, Path], data: Path, count: int, seed=4, roll=7):
     """Photos of any drawings: turned up to 50 degrees away, rolled, dimmed, blurred and noisy, in a street."""
     rng = np.random.default_rng(seed)
     cases = []
@@ -316,7 +317,7 @@ def simulated(drawings: dict[str, Path], data: Path, count: int, seed=4):
         corners = (0, -near, 0, height + near, width, height + far, width, -far)
         size = round(2 * width * np.cos(np.radians(rng.uniform(0, 50)))), 2 * height
         sign = sign.transform(size, Image.Transform.QUAD, corners, Image.Resampling.BICUBIC)
-        sign = sign.rotate(rng.normal(0, 7), Image.Resampling.BICUBIC, expand=True)
+        sign = sign.rotate(rng.normal(0, roll), Image.Resampling.BICUBIC, expand=True)
         sign = sign.crop(sign.getchannel("A").point(lambda alpha: alpha > 127).getbbox())
         zoom = rng.uniform(30, 100) / np.sqrt(sign.width * sign.height)
         sign = sign.resize((round(zoom * sign.width), round(zoom * sign.height)))
@@ -358,6 +359,16 @@ def pasted(cases, streets, seed=5, each=5):
     return found
 
 
+def filmed(path, objects, zoom):
+    """A scene zoomed about its centre and compressed, with the objects' new boxes."""
+    from sample_data.make_drive import zoomed
+
+    with Image.open(path) as scene:
+        zoomed(scene, zoom).save(file := io.BytesIO(), "JPEG", quality=60)
+        centre = np.tile(scene.size, 2) / 2
+    return _rgb(file), [(label, tuple(centre + zoom * (box - centre))) for label, box in objects]
+
+
 def rotates(name):
     """Whether a catalogue's objects hang at any angle, and so its model is trained with --rotate."""
     return name == "placards"
@@ -376,13 +387,3 @@ def left_out(labels, draw):
 def few(labels, count, draw):
     """The labels of a small model."""
     return {str(label) for label in np.random.default_rng([count, draw]).choice(labels, count, replace=False)}
-
-
-def detection_counts(detect, signs_by_scene):
-    """Hits, false alarms and signs, for `detect(pixels) -> [(label, box)]`."""
-    hits = alarms = 0
-    for path, signs in signs_by_scene:
-        found = detect(_rgb(path))
-        matched = sum(any(label == name and overlap(box, at) >= 0.5 for name, at in found) for label, box in signs)
-        hits, alarms = hits + matched, alarms + len(found) - matched
-    return hits, alarms, sum(len(signs) for _, signs in signs_by_scene)

@@ -25,7 +25,8 @@ FRAMES = 4  # photos of each physical German sign, one after another
 FIRST_DRAW = 100  # of labels left out; the benchmarks' draws come before it
 SAME = 60  # 8-bit levels: drawings that nowhere differ by more, at a quarter of the working size, are one thing
 # Photos a label, the share of labels that get them, and the labels kept (or, below 0, left out).
-ADDED = (1, 0.5), (3, 0.3), (5, 1, -5), (6, 0.25), (2, 1, -7), (20, 0.3), (30, 1, -7), (8, 1, 4), (40, 1), (4, 1)
+ADDED = (1, 0.5), (3, 0.3), (5, 1, -5), (6, 0.25), (2, 1, -7), (7, 0.4), (9, 0.2)
+ADDED_TO_SIGNS = *ADDED, (20, 0.3), (30, 1, -7), (8, 1, 4), (40, 1), (4, 1)
 TURNS = (np.fliplr, np.flipud, np.rot90, lambda image: np.rot90(image, 2))
 
 
@@ -319,6 +320,30 @@ def lettering(data, scratch, draw, labels):
     return Trial(hqrecog.train(kept), cases + protocols.simulated(hands[0], data, 40, draw))
 
 
+def taught_lettering(data, scratch, draw):
+    """A few labels get photos by the same hands in which all are then photographed."""
+    (folder := scratch / f"taught-{draw}").mkdir()
+    (first, *hands), rng = lettered(folder, FIRST_DRAW + draw), np.random.default_rng(draw)
+
+    def photos():
+        shots = ((label, _good_photo(path, None, rng, data)) for hand in hands for label, path in hand.items())
+        return [case._replace(label=label) for label, case in shots]
+
+    taught = protocols.some_of_each([case for case in photos() if case.box], 1 + draw % 3, draw, (0.25, 0.5)[draw % 2])
+    return Trial(with_photos(hqrecog.train(first), taught)[0], photos())
+
+
+def spun(data, draw):
+    """Signs of the large catalogue, as poor photos at any angle, for a model that allows that."""
+    kept, others = _neighbours(data, rng := np.random.default_rng(FIRST_DRAW + draw), (20, 6)[draw % 2])
+
+    def at_any_angle(paths):
+        return protocols.simulated(paths, data, 50, draw, roll=180)
+
+    cases = at_any_angle(kept) + at_any_angle({x: others[x] for x in rng.permutation(list(others))[:10].tolist()})
+    return Trial(hqrecog.train(kept, rotate=True), cases)
+
+
 def captions(data, draw, greyed=False):
     drawings, own, others, grey = captioned(draw)
     model = hqrecog.train(drawings)
@@ -392,7 +417,7 @@ def trials(data: Path, scratch: Path):
         add("signs", relatives, "signs", 60, number)
     for name in ("signs", "china", "mahjong", "logos", "products"):
         add(name, blanks, name)
-        for settings in ADDED[: None if name == "signs" else 5]:
+        for settings in ADDED_TO_SIGNS if name == "signs" else ADDED:
             add(name, added, name, *settings)
     add("signs", unboxed, "signs", 400)
     for scribbled in (0, 1):
@@ -404,6 +429,10 @@ def trials(data: Path, scratch: Path):
     for draw in range(16):
         add("simulated", twins, scratch, draw, (43, 43, 43, 4)[draw % 4])
         add("lettering", lettering, scratch, draw, (30, 30, 30, 3)[draw % 4])
+    for draw in range(12):
+        add("lettering", taught_lettering, scratch, draw)
+    for draw in range(4):
+        add("simulated", spun, draw)
     add("signs", paper_background)
     for name in ("objects", "faces"):
         for draw, (share, fault) in enumerate(((1, None), (0.7, None), (0.15, None), (0.05, None), (0.5, POOR_FIT))):

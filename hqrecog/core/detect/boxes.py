@@ -5,6 +5,7 @@ import numpy as np
 from hqrecog.core.arrays import Floats, Ints
 
 USUAL_SIZE = 32  # pixels across
+LEAST_PART = 1 / 64  # of a box's area: anything smaller is too small to be a part of its object
 
 
 def sides(boxes: Floats) -> Floats:
@@ -21,10 +22,11 @@ def grown(boxes: Floats, factors: Floats | float) -> Floats:
 
 
 def overlaps(boxes: Floats, box: Floats, *, of_smaller: bool = False) -> Floats:
-    """What each shares with `box`, as a share of their union or of the smaller."""
+    """What each shares with `box`, as a share of their union, or of the smaller if that may be a part of the other."""
     shared = (np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])).clip(0).prod(axis=1)
     areas, area = sides(boxes).prod(axis=1), sides(box).prod()
-    return np.asarray(shared / ((np.minimum(areas, area) if of_smaller else areas + area - shared) + 1e-9))
+    smaller = np.maximum(np.minimum(areas, area), LEAST_PART * np.maximum(areas, area))
+    return np.asarray(shared / ((smaller if of_smaller else areas + area - shared) + 1e-9))
 
 
 def unrivalled(boxes: Floats, scores: Floats, limit: float, *, of_smaller: bool = False) -> Ints:

@@ -24,6 +24,7 @@ from hqrecog.core.register.photo import Photo, has_no_colour, prepare
 PEAK_SIZES, REGION_SIZES = (0.87, 1.06), (1.05, 1.35)  # multiples of a box that are compared: a region may lie inside
 USUAL = 0.9  # a prototype's correlations are measured from this quantile of them in the scene: stripes are everywhere
 SCREENED, SCREENED_A_MEGAPIXEL = 32, 8  # proposals that are aligned roughly; more finds dimmer objects, slowly
+FOR_VIEWS = 2.5  # times as many: a smooth object has few edges to stand out by, and its values are seen only then
 SIZE_BONUS = 0.06  # correlation for each e-fold of size: there are far fewer large places to match by chance
 SAME_PLACE = 0.55  # intersection over union from which two proposals would align to the same thing
 STRONG = 0.7  # proposals that correlate this well are all looked at, however many
@@ -31,7 +32,7 @@ EXACTNESS = 0.15  # correlation by which a figure is preferred to its rivals: it
 MOST_PROPOSALS = 12_000  # the best are kept; merging them takes quadratic time
 PROMISE_RANGE = 4.0  # log odds by which strictness moves the bar of screening
 PART_OF = 0.6  # the share of a box inside another from which it is the same object, or a part of it
-SMALLEST = 9  # pixels across, as the ink of a 16-pixel icon may be; alignment can shrink a proposal onto a speck
+SMALLEST = 8  # pixels across, as the ink of a 16-pixel icon may be; alignment can shrink a proposal onto a speck
 
 
 @lru_cache(4)
@@ -53,7 +54,8 @@ def _proposals(recognizer: Recognizer, scene: Scene, threads: int) -> tuple[Floa
         leads.max(axis=1),
         scores[best],
     )
-    merit, most = standing + SIZE_BONUS * log_size(boxes), round(SCREENED + SCREENED_A_MEGAPIXEL * scene.megapixels)
+    merit, more = standing + SIZE_BONUS * log_size(boxes), FOR_VIEWS if recognizer.gallery.profile.recurring else 1
+    most = round(more * (SCREENED + SCREENED_A_MEGAPIXEL * scene.megapixels))
 
     exact = best[0] >= len(boxes) - len(kinds[-1][0])
 
@@ -101,7 +103,9 @@ def detect(
     found = [each for each in found if doubtful or not each.recognition.reason]
     boxes = np.array([each.box for each in found], float).reshape(-1, 4)
     large = np.flatnonzero((sides(boxes).max(axis=1) >= SMALLEST) & (sides(boxes).min(axis=1) >= MIN_SIDE))
-    nearness = -np.array([found[index].recognition.d1 + 9 * bool(found[index].recognition.reason) for index in large])
+    # What is named goes before what is not, and so does what would be at the usual strictness.
+    results = (found[index].recognition for index in large)
+    nearness = -np.array([each.d1 + 9 * (bool(each.reason) + (each.odds < 0)) for each in results])
     apart = large[unrivalled(boxes[large], nearness + log_size(boxes[large]), PART_OF, of_smaller=True)]
     return sorted((found[index] for index in apart), key=lambda each: each.box[1::-1])
 

@@ -19,12 +19,12 @@ LEVEL_STEP = 1.24  # between sizes; correlation tolerates about half of it
 PROTOTYPES, COVERED = 20, 0.55  # the most averaged drawings that are looked for; each costs two FFTs a tile
 AVERAGED = 32  # the most images in one such average
 LONGEST = 1.7  # the longest side of a prototype, in sides of a square of its area
-SIDE = 16  # pixels across an object when its edges are taken; more is slower in proportion to the square
+SIDE, FRAME = 12, 8  # pixels and cells across an object; more is slower in proportion to the square
 TILE, TILES = 64, 6  # cells a side of one FFT, and tiles transformed at once
 FAINT = 0.004  # edge strength of sensor noise; lower sees into the dark and finds more in the sky
-QUIET = 2.0  # energy added to each place's, so that nearly flat ones cannot score
+QUIET = 0.9  # energy added to each place's, so that nearly flat ones cannot score
 SAME_OUTLINE = 0.08  # the share of its area by which an outline may differ from the one that stands in for it
-PEAKS, STRONG = 700, 0.7  # those handed on for a megapixel, besides those that correlate this well
+PEAKS, STRONG = 400, 0.75  # those handed on for a megapixel, besides those that correlate this well
 LEAST_SCORE = 0.36  # places that correlate less are never objects
 
 
@@ -35,12 +35,12 @@ class Proposer:
         aspects = grid.gallery.aspects[[group[0] for group in groups]]
         self.sides = np.stack([aspects**0.5, aspects**-0.5], axis=1)
         self.sides /= np.maximum(self.sides.max(axis=1, keepdims=True) / LONGEST, 1)
-        self.cells = int(np.ceil(CELLS * self.sides.max()))
-        length = round(TILE * SIDE * REACH / CELLS)
+        self.cells = int(np.ceil(FRAME * self.sides.max()))
+        length = round(TILE * SIDE * REACH / FRAME)
         self.pool = pooling(length, length * CELLS / (REACH * TILE), TILE)
         kernels, masks = [], []
         for group, sides in zip(groups, self.sides, strict=True):
-            fields, covered = pooled_drawings(grid, evenly(group, AVERAGED), Pose.zoom(sides), self.cells)
+            fields, covered = pooled_drawings(grid, evenly(group, AVERAGED), Pose.zoom(sides * FRAME / CELLS), self.cells)
             kernels.append(fields.mean(axis=0) / (np.linalg.norm(fields.mean(axis=0)) + 1e-9))
             masks.append(covered.mean(axis=0))
         spectra = fft.rfft2(np.array(kernels, np.float32), (TILE, TILE)).conj()
@@ -58,8 +58,8 @@ class Proposer:
         tiles, size = [], float(SMALLEST)
         while (size * self.sides <= LEVEL_STEP * scene.size).all(axis=1).any():
             # Tiles overlap by a kernel, and start early enough for an object at the very edge.
-            cell, first = size * REACH / CELLS, CELLS / 4 - self.cells / 2 - 1
-            xs, ys = (np.arange(0, n / cell + 1 - CELLS / 2, TILE - self.cells - 1) + first for n in scene.size)
+            cell, first = size * REACH / FRAME, FRAME / 4 - self.cells / 2 - 1
+            xs, ys = (np.arange(0, n / cell + 1 - FRAME / 2, TILE - self.cells - 1) + first for n in scene.size)
             tiles += [(x * cell, y * cell, cell) for y in ys for x in xs]
             size *= LEVEL_STEP
         with ThreadPoolExecutor(threads) as pool:
@@ -87,8 +87,10 @@ class Proposer:
             at = at[flat[at] >= np.maximum(flat.take(at - step, mode="clip"), flat.take(at + step, mode="clip"))]
         at = at[((at % places - 1) % places < places - 2) & ((at // places - 1) % places < places - 2)]
         tile, kernel, row, column = np.unravel_index(at, scores.shape)
-        centres = tiles[tile, :2] + (np.stack([column, row], axis=1) + self.cells / 2) * tiles[tile, 2:]
-        halves = self.sides[kernel] * tiles[tile, 2:] * CELLS / REACH / 2
+        before, after = flat[at[:, None] - (1, places)], flat[at[:, None] + (1, places)]
+        between = (after - before) / (2 * (2 * flat[at, None] - before - after) + 1e-6)  # the top of a parabola
+        centres = tiles[tile, :2] + (np.stack([column, row], axis=1) + between + self.cells / 2) * tiles[tile, 2:]
+        halves = self.sides[kernel] * tiles[tile, 2:] * FRAME / REACH / 2
         return np.column_stack([centres - halves, centres + halves, scores[tile, kernel, row, column], kernel])
 
     def _correlate(self, fields: Floats) -> Floats:

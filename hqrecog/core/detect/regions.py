@@ -18,7 +18,7 @@ JOINS = (1, 3, 7, 13)  # pixels across which the parts of a figure are joined
 SHADES = (-1.0, -0.6, -0.3, 0.0, 0.2, 0.4, 0.65, 0.95)  # log brightness over the scene's mean
 TINTS = (-0.3, -0.17, -0.08, 0.08, 0.17, 0.3)  # colour over brightness, less the scene's
 DARK = 0.04  # added to the brightness: dark pixels are noisy
-SMALLEST, THINNEST, FILLED = 9, 0.1, 0.2  # the least longer side in pixels, ratio of the sides, and share of its box
+SMALLEST, THINNEST, FILLED = 8, 0.1, 0.2  # the least longer side in pixels, ratio of the sides, and share of its box
 NEIGHBOURS = np.ones((3, 3), bool)
 
 

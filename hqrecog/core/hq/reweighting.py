@@ -14,7 +14,7 @@ TOLERANCE = 1e-3  # of a coefficient, and of σ relative to itself; smaller cost
 RELAXATION, SCALE_RELAXATION = 1.3, 1.5
 RENEWAL = 0.1  # how far coefficients move before the Gram matrix is formed again; until then it is only rescaled
 ROUGH_TOLERANCE = 1e-2  # where only the residuals are wanted
-MAX_ITERATIONS = 200
+MAX_ITERATIONS = 40  # of a stage; only photos of something else take longer
 OUTLIER = 2.5  # in RMS residuals of the inliers
 CACHE_FLOATS = 1 << 20  # image values reweighted at once: enough for fast matrix products, few enough for the cache
 

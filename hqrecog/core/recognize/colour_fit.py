@@ -74,12 +74,15 @@ class ColourFitter:
         fit = replace(fit, sigma=sigma * norms, squares=fit.squares * np.square(norms[:, None]))
         return ColourFit(inside, fit, design, norms, gain, levels)
 
+    def fit_each(self, images: Ints, samples: Floats, trust: Floats) -> list[tuple[Ints, ColourFit]]:
+        """Each photo by its own image: the rows that share a regression, with their fit."""
+        return [(rows, self.fit(group, samples[rows], trust[rows])) for group, rows in self.grouped(images)]
+
     def unlit(self, images: Ints, samples: Floats, trust: Floats) -> Floats:
         """Registered photos with the gain and offsets of their fit undone, so in the values of their `images`."""
         unlit = np.empty_like(samples)
-        for group, rows in self.grouped(images):
-            found = self.fit(group, samples[rows], trust[rows])
-            known = masked(self.gallery.appearance(np.array(group)), found.inside)
+        for rows, found in self.fit_each(images, samples, trust):
+            known = masked(self.gallery.appearance(np.array(self.same_pose(images[rows[0]]))), found.inside)
             gain = np.maximum(found.gain, FLAT) / normalise(known)[1].mean()
             unlit[rows] = (samples[rows] - found.offsets[..., None, None]) / gain[:, None, None, None] + known.mean()
         return unlit

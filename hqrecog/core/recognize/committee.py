@@ -3,45 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.model import Model
-from hqrecog.core.recognize.decision import COLOURS, POOR_FIT, RUNNER_UP
+from hqrecog.core.recognize.decision import RUNNER_UP
 from hqrecog.core.recognize.evidence import Calibration
 from hqrecog.core.recognize.pipeline import Recognizer
 from hqrecog.core.recognize.results import Recognition
+from hqrecog.core.recognize.taught import TaughtRecognizer
 from hqrecog.core.register.photo import Photo
 
 
 class Committee:
     def __init__(self, model: Model, calibration: Calibration) -> None:
-        self.members = [Recognizer(gallery, calibration) for gallery in model.galleries]
+        def member(gallery: Gallery) -> Recognizer:
+            taught = gallery.kinds.min() < Kind.LEARNT <= gallery.kinds.max()
+            return TaughtRecognizer(gallery, calibration, model) if taught else Recognizer(gallery, calibration)
+
+        self.members = list(map(member, model.galleries))
         self.reversible = all(gallery.profile.reversible for gallery in model.galleries)
 
     def recognize(self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float) -> list[Recognition]:
-        answers = self._answers(photos, stages, strictness)
-        # Marks are often printed light on dark. That is never the same thing, but it is the nearest.
-        unfit = [at for at, each in enumerate(answers) if each.reason == POOR_FIT and self.reversible]
-        for at, other in zip(
-            unfit, self._answers([_negative(photos[at]) for at in unfit], stages, strictness), strict=True
-        ):
-            if other.reason != POOR_FIT:
-                answers[at] = replace(
-                    other,
-                    label=None,
-                    reason=COLOURS,
-                    confidence=answers[at].confidence,
-                    damaged=False,
-                    odds=answers[at].odds,
-                )
-        return answers
-
-    def _answers(self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float) -> list[Recognition]:
-        answers = [member.recognize(photos, stages, strictness) for member in self.members]
+        answers = [member.recognize(photos, stages, strictness, negatives=self.reversible) for member in self.members]
         return [_surest(each, strictness) for each in zip(*answers, strict=True)]
-
-
-def _negative(photo: Photo) -> Photo:
-    grey = photo.with_channels(1).image
-    return replace(photo, image=grey.max() + grey.min() - grey)
 
 
 def _surest(answers: Sequence[Recognition], strictness: float) -> Recognition:

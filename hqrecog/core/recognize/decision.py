@@ -17,6 +17,9 @@ TESTS = {POOR_FIT: POOR_FIT, COLOURS: COLOURS, RUNNER_UP: RUNNER_UP, COVERED: RU
 TESTS |= {DETAILS: DETAILS, LOCAL: DETAILS, PRINT: DETAILS}
 # Nobody chose the places in a scene. Nearly all of them are nothing or, on a screen, text.
 SCENE_TESTS = {CLUTTER: POOR_FIT, LETTERS: POOR_FIT} | TESTS
+UNTAUGHT = "a label without photos"  # one more for answers that added photos give
+FIRST, TRAILING = "first score", "trailing"  # on the cues that cost little; and how far behind that leaves a candidate
+IN_DOUBT = 6.0  # log odds behind the leader within which candidates get a closer look; at 4, some right ones are lost
 DAMAGE = "damage"  # one more test, which refuses nothing
 SURE = 4.0  # log odds beyond the usual bar that strictness 1 asks for
 CLEAR_LEAD = 40.0  # log odds over the runner-up beyond which more says nothing
@@ -32,6 +35,20 @@ def by_label(scores: Floats, photo: Ints, labels: Ints) -> tuple[Floats, Floats]
     strengths = np.exp((scores - best[group]) / POOLING)
     totals = np.bincount(group, strengths)
     return scores + POOLING * np.log(totals / np.bincount(group))[group], strengths / totals[group]
+
+
+def trailing(weights: Weights, evidence: Evidence, pairs: Pairs) -> Floats:
+    """Log odds behind each photo's leader by the first score. What the stage before chose is never behind."""
+    odds = weigh(weights, evidence)
+    return np.where(evidence["chain"] > 0, 0.0, odds[pairs.leaders(odds)][pairs.photo] - odds)
+
+
+def scored(weights: Weights, evidence: Evidence, pairs: Pairs, labels: Ints) -> Floats:
+    """Pooled by label. A candidate that got no closer look stays as far behind as the first score left it."""
+    behind = evidence.get(TRAILING, np.zeros(len(labels)))
+    looked, scores = behind < IN_DOUBT, np.full(len(labels), -np.inf)
+    scores[looked] = by_label(weigh(weights, evidence)[looked], pairs.photo[looked], labels[looked])[0]
+    return np.where(looked, scores, scores[pairs.leaders(scores)][pairs.photo] - behind)
 
 
 def about_answers(evidence: Evidence, scores: Floats, pairs: Pairs, chosen: Flags, labels: int) -> Evidence:

@@ -5,19 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hqrecog.core.arrays import Floats
+from hqrecog.core.arrays import Floats, Ints
 from hqrecog.core.catalogue.neighbours import Neighbours
 from hqrecog.core.hq.eigenspace import contrast
 from hqrecog.core.hq.penalties import GM
+from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.recognize.closeup import CloseUp
-from hqrecog.core.recognize.colour_fit import ColourFitter, trust_in
-from hqrecog.core.recognize.evidence import Evidence
+from hqrecog.core.recognize.colour_fit import ColourFit, ColourFitter, trust_in
+from hqrecog.core.recognize.evidence import Evidence, Weights
+from hqrecog.core.recognize.decision import IN_DOUBT, TRAILING, trailing
 from hqrecog.core.recognize.occlusion import uncovered
 from hqrecog.core.recognize.scorers.colour import Colour
 from hqrecog.core.recognize.scorers.elastic import elastic
 from hqrecog.core.recognize.scorers.fine_print import fine_print
 from hqrecog.core.recognize.scorers.outline import outline
-from hqrecog.core.recognize.scorers.rigid import rigid
+from hqrecog.core.recognize.scorers.rigid import refined, rough
 from hqrecog.core.recognize.scorers.rivals import Rivals
 from hqrecog.core.recognize.scorers.views import views
 from hqrecog.core.register.alignment import Aligner
@@ -30,6 +32,7 @@ CHUNK = 48  # pairs scored at once, to stay in the cache
 LABELS_FITTED = 64  # the most labels of a gallery of photos that are fitted when the edges leave doubt
 
 Scorer = Callable[[CloseUp], Evidence]
+Votes = Callable[[Pairs], Evidence]  # what the stage before says of them
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Compared:
     evidence: Evidence
     agreement: Floats  # (pairs,): near 1 for a perfect match, near 0 for none
     trust: Floats  # (batch, height, width): prior weights for fitting pixel values
+    fits: list[tuple[Ints, ColourFit]]  # of pixel values, that were made on the way
+    fitted: Ints | int  # the image that each photo was fitted by in those, or -1
 
 
 class DrawingMatcher:
@@ -55,13 +60,23 @@ class DrawingMatcher:
         """One a photo: the registration that the stages start from."""
         return registered.pairs[registered.pairs.leaders(registered.scores + registered.ranks)]
 
-    def compare(self, registered: Registered, leading: Pairs) -> Compared:
-        trust, samples = (
-            trust_in(registered.visible, self.grid.gallery.shape),
-            registered.sample(leading, self.grid.gallery.shape),
-        )
-        free = uncovered(self.fitter, leading.image, samples, trust, self.grid.shape)
-        closer = registered.realigned(self.aligner, registered.pairs, STEPS, self.rivals, free)
+    def compare(self, registered: Registered, leading: Pairs, votes: Votes, first: Weights | None) -> Compared:
+        """The weights `first` rule out candidates, whose further cues are then 0."""
+        shape, pairs = self.grid.gallery.shape, registered.pairs
+        trust, evidence = trust_in(registered.visible, shape), rough(self.grid, registered) | votes(pairs)
+        fits = self.fitter.fit_each(leading.image, registered.sample(leading, shape), trust)
+        evidence[TRAILING] = trailing(first, evidence, pairs) if first else np.zeros(len(pairs.photo))
+        doubtful = np.flatnonzero(evidence[TRAILING] < IN_DOUBT)
+        free = uncovered(fits, self.grid.shape)
+        closer = registered.realigned(self.aligner, pairs[doubtful], STEPS, self.rivals, free)
+        for name, values in self._closely(registered, closer, free).items():
+            evidence[name] = np.zeros(len(pairs.photo))
+            evidence[name][doubtful] = values
+        agreement, poses = registered.scores.copy(), pairs.pose.matrix.copy()
+        agreement[doubtful], poses[doubtful] = closer.scores, closer.pairs.pose.matrix
+        return Compared(replace(pairs, pose=Pose(poses)), evidence, agreement, trust, fits, leading.image)
+
+    def _closely(self, registered: Registered, closer: Registered, free: Floats) -> Evidence:
         order, parts = np.argsort(closer.pairs.image, kind="stable"), []
         for chunk in np.array_split(order, len(order) // CHUNK + 1):
             pairs, visible = closer.pairs[chunk], registered.visible.reshape(len(registered.photos), -1)
@@ -79,8 +94,7 @@ class DrawingMatcher:
             )
             parts.append({name: values for scorer in self.scorers for name, values in scorer(view).items()})
         evidence = {name: np.concatenate([part[name] for part in parts])[np.argsort(order)] for name in parts[0]}
-        evidence |= rigid(self.grid, registered, closer) | fine_print(self.grid, closer)
-        return Compared(closer.pairs, evidence, closer.scores, trust)
+        return evidence | refined(self.grid, closer) | fine_print(self.grid, closer)
 
 
 class PhotoMatcher:
@@ -94,7 +108,7 @@ class PhotoMatcher:
     def leading(self, registered: Registered) -> Pairs:
         return registered.pairs[registered.pairs.leaders(registered.ranks)]
 
-    def compare(self, registered: Registered, leading: Pairs) -> Compared:
+    def compare(self, registered: Registered, leading: Pairs, votes: Votes, first: Weights | None) -> Compared:
         labels, listed, short = self.gallery.rival_of, [], registered.pairs
         for at, aligned in zip(registered.placements, np.split(short.image, short.starts[1:]), strict=True):
             index = contenders(at.scores, labels, LABELS_FITTED)
@@ -103,7 +117,7 @@ class PhotoMatcher:
         samples = registered.sample(leading, self.gallery.shape)
         trust = _coherence(samples) * trust_in(registered.visible, self.gallery.shape)
         evidence = views(self.fitter, pairs, samples, trust) | {"rough edges": replace(registered, pairs=pairs).ranks}
-        return Compared(pairs, evidence, np.cbrt(evidence["edges found"]), trust)
+        return Compared(pairs, evidence | votes(pairs), np.cbrt(evidence["edges found"]), trust, [], -1)
 
 
 def _coherence(images: Floats) -> Floats:

@@ -17,8 +17,8 @@ from hqrecog.core.imaging.pose import PROJECTIVE, Pose
 from hqrecog.core.profile import STRICTNESS
 from hqrecog.core.recognize.chains import family_chain, sampled
 from hqrecog.core.recognize.colour_fit import ColourFitter, trust_in
-from hqrecog.core.recognize.decision import CLEAR_LEAD, TESTS, about_answers, by_label, decide
-from hqrecog.core.recognize.evidence import Calibration, Evidence, weigh
+from hqrecog.core.recognize.decision import CLEAR_LEAD, COLOURS, FIRST, POOR_FIT, TESTS, about_answers, decide, scored
+from hqrecog.core.recognize.evidence import Calibration, Evidence
 from hqrecog.core.recognize.matching import Compared, DrawingMatcher, PhotoMatcher
 from hqrecog.core.recognize.results import Overlay, Recognition, StageResult
 from hqrecog.core.recognize.scorers.chain import chain, vote
@@ -28,7 +28,7 @@ from hqrecog.core.register.placement import Placer
 from hqrecog.core.register.recurrence import Recurrence
 from hqrecog.core.register.registration import Registered, register
 
-BATCH = 48  # photos worth recognising at once: more share each family's products, fewer answer sooner
+BATCH = 96  # photos worth recognising at once: more share each family's products, fewer answer sooner
 LEAD_SCALE = 20.0  # log odds by which MATCH's runner-up trails when it is e times as far
 CHAINS = 128  # families whose regressions are kept; each takes about a megabyte
 
@@ -81,6 +81,19 @@ class Recognizer:
         stages: Sequence[str] | None = None,
         strictness: float = STRICTNESS,
         tests: Mapping[str, str] = TESTS,
+        negatives: bool = False,
+    ) -> list[Recognition]:
+        """With `negatives`, what fits nothing may be a mark printed light on dark: not the same, but the nearest."""
+        answers = self._answers(photos, stages, strictness, tests)
+        unfit = [at for at, each in enumerate(answers) if each.reason == POOR_FIT and negatives]
+        others = self._answers([photos[at].negative() for at in unfit], stages, strictness, tests)
+        for at, other in zip(unfit, others, strict=True):
+            if other.reason != POOR_FIT:
+                answers[at] = replace(answers[at], reason=COLOURS, stages=other.stages)
+        return answers
+
+    def _answers(
+        self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float, tests: Mapping[str, str]
     ) -> list[Recognition]:
         results: dict[int, Recognition] = {}
         for able, index, batch in self.sorted(photos):
@@ -105,15 +118,18 @@ class Recognizer:
     def register(self, photos: list[Photo]) -> Registered:
         return register(photos, self.placer.place(photos), self.aligner)
 
-    def compare(self, registered: Registered, answers: list[StageResult]) -> Compared:
-        """The evidence on each candidate. The `answers` of the stage before, if any ran, are candidates too."""
+    def compare(self, registered: Registered, answers: list[StageResult], thorough: bool = False) -> Compared:
+        """The evidence on each candidate. The `answers` of the stage before, if any ran, are candidates too.
+
+        Unless `thorough`, those that the first evidence rules out get no closer look.
+        """
         leading = self.matcher.leading(registered)
         if answers:
             registered = registered.including(
                 self.aligner, replace(leading, image=np.array([each.image for each in answers]))
             )
-        compared = self.matcher.compare(registered, leading)
-        return replace(compared, evidence=compared.evidence | vote(answers, compared.pairs, self.gallery.label_of))
+        votes = partial(vote, answers, labels=self.gallery.label_of)
+        return self.matcher.compare(registered, leading, votes, None if thorough else self.calibration["drawings"][FIRST])
 
     def staged(self, registered: Registered, stages: Sequence[str]) -> Staged:
         current, trust = self.matcher.leading(registered), trust_in(registered.visible, self.gallery.shape)
@@ -129,10 +145,10 @@ class Recognizer:
                 if compared
                 else self._in_eigenspaces(run, current.image, samples, trust)
             )
-            for rows, outcomes in groups:
+            latest = {photo: (row, outcomes) for rows, outcomes in groups for row, photo in enumerate(rows.tolist())}
+            for photo, (row, outcomes) in latest.items():
                 for stage, outcome in zip(run, outcomes, strict=True):
-                    for row, photo in enumerate(rows.tolist()):
-                        done[photo].append(self._result(stage, outcome, row, to_photo[photo]))
+                    done[photo].append(self._result(stage, outcome, row, to_photo[photo]))
         return Staged(done, samples, compared)
 
     def weighed(self, registered: Registered, staged: Staged) -> tuple[str, Evidence]:
@@ -147,8 +163,8 @@ class Recognizer:
         return self.matcher.source, about_answers(compared.evidence, scores, compared.pairs, chosen, labels.max() + 1)
 
     def _scores(self, compared: Compared) -> Floats:
-        scores = weigh(self.calibration[self.matcher.source]["score"], compared.evidence)
-        return by_label(scores, compared.pairs.photo, self.gallery.rival_of[compared.pairs.image])[0]
+        weights, pairs = self.calibration[self.matcher.source]["score"], compared.pairs
+        return scored(weights, compared.evidence, pairs, self.gallery.rival_of[pairs.image])
 
     def _in_eigenspaces(
         self, stages: list[str], images: Ints, samples: Floats, trust: Floats
@@ -163,15 +179,16 @@ class Recognizer:
         return list(groups)
 
     def _match(self, compared: Compared, scores: Floats, samples: Floats) -> list[tuple[Ints, list[Outcome]]]:
-        """MATCH's answer, and a fit of its pixel values for the mask."""
+        """MATCH's answer, and a fit of its pixel values for the mask. A later group overrules an earlier one."""
         pairs, trust, first, groups = compared.pairs, compared.trust, compared.pairs.leaders(scores), []
         labels = self.gallery.rival_of[pairs.image]
         second = pairs.leaders(np.where(labels == labels[first][pairs.photo], -np.inf, scores))
         rivals = np.where(labels[first] == labels[second], -1, pairs.image[second])
         d1 = np.sqrt(np.maximum(2 - 2 * compared.agreement[first], 1e-6))
         d2 = d1 * np.exp(np.minimum(scores[first] - scores[second], CLEAR_LEAD) / LEAD_SCALE)
-        for group, rows in self.fitter.grouped(pairs.image[first]):
-            found = self.fitter.fit(group, samples[rows], trust[rows])
+        others = np.flatnonzero(pairs.image[first] != compared.fitted)
+        refits = self.fitter.fit_each(pairs.image[first[others]], samples[others], trust[others])
+        for rows, found in [*compared.fits, *((others[rows], found) for rows, found in refits)]:
             nearest = pairs.image[first[rows]], rivals[rows], d1[rows], d2[rows]
             fit = replace(found.fit, squares=found.misfit())
             groups.append((rows, [Outcome(*nearest, found.inside, fit, found.design)]))

@@ -32,6 +32,10 @@ class Photo:
     def with_channels(self, channels: int) -> "Photo":
         return replace(self, image=with_channels(self.image, channels))
 
+    def negative(self) -> "Photo":
+        grey = with_channels(self.image, 1)
+        return replace(self, image=grey.max() + grey.min() - grey)
+
 
 def check_box(pixels: Pixels, box: Box | None) -> Box:
     """The box, or the whole image, if there is enough of it to look at."""

@@ -1,0 +1,70 @@
+"""The nearest rival in accuracy: a small CNN, trained on distorted copies of the same drawings, on one thread."""
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from benchmarks.peers import crop, resize
+
+SIDE, BATCHES, BATCH = 32, 2500, 128
+torch.set_num_threads(1)
+
+
+def _uniform(low, high, *shape):
+    return torch.empty(BATCH, *shape).uniform_(low, high)
+
+
+def _standardised(images):
+    images = (images + 0.01).sqrt()
+    return (images - images.mean((1, 2, 3), keepdim=True)) / (images.std((1, 2, 3), keepdim=True) + 0.01)
+
+
+def _distorted(drawings, rotate):
+    """Premultiplied drawings out of place on a blotchy ground, tinted, faded, blurred, dimmed and noisy."""
+    angle = _uniform(-np.pi, np.pi) if rotate else 0.1 * torch.randn(BATCH)
+    turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
+    linear = turn * _uniform(0.9, 1.3, 1, 1) + 0.05 * torch.randn(BATCH, 2, 2)
+    grid = functional.affine_grid(torch.cat([linear, 0.06 * torch.randn(BATCH, 2, 1)], 2), drawings.shape, False)
+    moved = functional.grid_sample(drawings, grid, align_corners=False)
+    blotches = _uniform(0, 1, 1, 5, 5) * _uniform(0, 0.7, 1, 1, 1) + _uniform(0, 0.3, 3, 5, 5)
+    ground = functional.interpolate(blotches + _uniform(0, 0.4, 1, 1, 1), SIDE, mode="bilinear")
+    images = moved[:, :3] + (1 - moved[:, 3:]) * ground
+    images = torch.lerp(images.mean(1, keepdim=True), images, _uniform(0.3, 1.1, 1, 1, 1)).clamp(min=1e-3)
+    gamma, spread = _uniform(0.7, 2.2, 1, 1, 1), _uniform(0.3, 1.9, 1, 1, 1)
+    lens = (-0.5 * ((torch.arange(SIDE)[:, None] - torch.arange(SIDE)) / spread).square().clamp(max=40)).softmax(-1)
+    images = (lens @ images**gamma @ lens.mT) ** (1 / gamma) * _uniform(0.85, 1.15, 3, 1, 1)
+    smear = (-0.5 * ((torch.arange(SIDE)[:, None] - torch.arange(SIDE)) / _uniform(0.1, 1.2, 1, 1, 1)) ** 2).clamp(min=-20)
+    images = smear.softmax(-1) @ images + _uniform(0, 0.15, 1, 1, 1)
+    shade = functional.interpolate(_uniform(0.6, 1.2, 1, 2, 2), SIDE, mode="bilinear") * _uniform(-2.3, 0.7, 1, 1, 1).exp()
+    grain = functional.interpolate(torch.randn(BATCH, 3, 16, 16), SIDE, mode="bilinear") * _uniform(0, 0.1, 1, 1, 1)
+    return ((images + grain) * shade + _uniform(0, 0.008, 1, 1, 1) * torch.randn_like(images)).clamp(0, 1)
+
+
+class SmallCnn:
+    def __init__(self, drawings, rotate=False):
+        torch.manual_seed(0)
+        self.labels, layers = list(drawings), []
+        for given, made in ((3, 16), (16, 32), (32, 64)):
+            layers += [nn.Conv2d(given, made, 3, padding=1), nn.MaxPool2d(2), nn.BatchNorm2d(made), nn.ReLU()]
+        layers += [nn.Flatten(), nn.Linear(64 * 16, 128), nn.ReLU(), nn.Dropout(0.2), nn.Linear(128, len(drawings))]
+        self.network = nn.Sequential(*layers).to(memory_format=torch.channels_last)
+        values = (rgba / np.float32(255) for rgba in drawings.values())
+        small = [resize(np.dstack([x[..., :3] * x[..., 3:], x[..., 3]]), SIDE, SIDE) for x in values]
+        known = torch.from_numpy(np.stack(small)).permute(0, 3, 1, 2)
+        optimiser = torch.optim.AdamW(self.network.parameters())
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=BATCHES)
+        for _ in range(BATCHES):
+            truth = torch.randint(len(known), (BATCH,))
+            optimiser.zero_grad()
+            functional.cross_entropy(self.network(_standardised(_distorted(known[truth], rotate))), truth).backward()
+            optimiser.step()
+            schedule.step()
+        self.network.eval()
+
+    def predict_many(self, inputs):
+        """The labels for (pixels, box) pairs."""
+        crops = torch.from_numpy(np.stack([resize(crop(*each, margin=2), SIDE, SIDE) for each in inputs])).permute(0, 3, 1, 2)
+        with torch.no_grad():
+            scores = torch.cat([self.network(_standardised(batch / 255)) for batch in crops.split(BATCH)])
+        return [self.labels[best] for best in scores.argmax(1).tolist()]

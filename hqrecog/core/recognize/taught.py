@@ -1,0 +1,71 @@
+"""Recognition with added photos. The drawings answer first, as they did alone, and photos only settle their doubts.
+
+Any real photo resembles other real photos more than it does a drawing. In one contest, labels that have photos would
+take the answers of those that have none.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from hqrecog.core.catalogue.gallery import Gallery, Kind
+from hqrecog.core.catalogue.model import Model
+from hqrecog.core.catalogue.rows import assemble, rows_of
+from hqrecog.core.profile import STRICTNESS
+from hqrecog.core.recognize.decision import RUNNER_UP, TESTS, UNTAUGHT
+from hqrecog.core.recognize.evidence import Calibration
+from hqrecog.core.recognize.pipeline import Recognizer
+from hqrecog.core.recognize.results import Recognition
+from hqrecog.core.register.photo import Photo
+
+SETTLED = 1.5  # log odds from which the drawings' answer needs no second opinion; higher is slower
+
+
+class TaughtRecognizer(Recognizer):
+    """For a gallery that has both drawings and images learnt from photos."""
+
+    def __init__(self, gallery: Gallery, calibration: Calibration, model: Model) -> None:
+        super().__init__(gallery, calibration)
+        self.model, self.drawings = model, np.flatnonzero(gallery.kinds < Kind.LEARNT)
+        rows = [row for row in rows_of(gallery) if row.kind < Kind.LEARNT]
+        self.drawn = Recognizer(assemble(rows, gallery.profile, model.settings), calibration)
+        self.taught = {example.label for example in model.examples}
+        # However sure the drawings are of a label, they are no judge where photos of another were taken for it,
+        # nor of labels that they have never seen.
+        undrawn = self.taught - set(self.drawn.gallery.names)
+        self.disputed = set(gallery.names) if undrawn else {example.resembles for example in model.examples}
+
+    @cached_property
+    def _grey(self) -> Recognizer:
+        return TaughtRecognizer(self.gallery.in_grey(), self.calibration, self.model)
+
+    def warm_up(self) -> None:
+        super().warm_up()
+        self.drawn.warm_up()
+
+    def recognize(
+        self,
+        photos: Sequence[Photo],
+        stages: Sequence[str] | None = None,
+        strictness: float = STRICTNESS,
+        tests: Mapping[str, str] = TESTS,
+        negatives: bool = False,
+    ) -> list[Recognition]:
+        answers = list(map(self._renumbered, self.drawn.recognize(photos, stages, strictness, tests, negatives)))
+        again = [at for at, each in enumerate(answers) if each.odds < SETTLED or each.best in self.disputed]
+        others = super().recognize([photos[at] for at in again], stages, strictness, {**tests, UNTAUGHT: RUNNER_UP})
+        for at, other in zip(again, others, strict=True):
+            if other.odds > self._bar(answers[at], other):
+                answers[at] = other
+        return answers
+
+    def _bar(self, first: Recognition, second: Recognition) -> float:
+        """The surer stands. To change the label, an accepted answer suffices, and against one without photos is needed."""
+        if first.best == second.best:
+            return first.odds
+        return min(first.odds, 0) if first.best in self.taught else 0
+
+    def _renumbered(self, answer: Recognition) -> Recognition:
+        return replace(answer, stages=tuple(replace(x, image=int(self.drawings[x.image])) for x in answer.stages))
