@@ -4,7 +4,7 @@ import json
 from functools import cache
 from pathlib import Path
 
-from hqrecog.api import calibration
+from hqrecog.api.models import calibration
 from hqrecog.core.learn.sorting import Source
 from hqrecog.core.learn.training import train
 from hqrecog.core.profile import STRICTNESS

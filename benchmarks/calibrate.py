@@ -20,11 +20,11 @@ import hqrecog
 from benchmarks import fitting, protocols
 from benchmarks.adding import LEFT_OUT, with_photos
 from benchmarks.cues import BUDGETS, DAMAGE_CUES, FIRST_CUES, SCORES, TESTS
-from benchmarks.gathering import Gathered, gather, gather_scenes, joined
+from benchmarks.gathering import PROPOSALS_JUDGED, Gathered, gather, gather_scenes, joined
 from benchmarks.screens import screens
 from benchmarks.trials import FIRST_DRAW, trials
 from benchmarks.trials import views as view_trial
-from hqrecog.api import CALIBRATION
+from hqrecog.api.models import CALIBRATION
 from hqrecog.core.imaging.pose import IDENTITY
 from hqrecog.core.recognize.decision import (
     CLUTTER,
@@ -34,28 +34,29 @@ from hqrecog.core.recognize.decision import (
     FIRST,
     IN_DOUBT,
     LETTERS,
+    OVERRULING,
     POOR_FIT,
     PRINT,
     RUNNER_UP,
+    SCENE_TESTS,
     TRAILING,
-    UNTAUGHT,
     about_answers,
     scored,
     trailing,
 )
-from hqrecog.core.recognize.decision import SCENE_TESTS
 from hqrecog.core.recognize.decision import TESTS as BOX_TESTS
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.pairs import Pairs
 
 EVIDENCE = Path(__file__).parents[1] / "build" / "evidence.pickle"  # from the last run, for the ablation table
 SOURCES = "drawings", "photos", "chain", "proposals"
-SCREENS = 18  # catalogues that are drawn, each with a few screens
+SCREENS = 32  # catalogues that are drawn, each with a few screens
 RIDGE = 2.5e-4  # less, and the trials are learnt by heart
-STARTS = {DETAILS: 3}  # fits that are averaged: this test has the most cues, and one fit of it depends on its start
+SCORE_RIDGE = 2e-3  # the score must rank the candidates of catalogues that it has never seen
+STARTS = 4  # fits of a test that are averaged, since each depends on its start
 LARGE, LARGE_WEIGHT = 46, 3  # pixels across from which damage can be seen well, and what such a photo counts for
 FALSE_DAMAGE = 0.005  # the share of whole objects that may be called damaged
-PROPOSALS_PASSED = 0.4  # of the false ones, by screening; more finds dimmer objects, slowly
+PROPOSALS_PASSED = 0.2  # of the false ones, by screening; more finds dimmer objects, slowly
 # What one photo counts for: the small catalogues stand for all that we lack.
 WEIGHTS = {"china": 3, "mahjong": 6, "products": 2.5, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 1.5}
 WEIGHTS |= {"captions": 3}
@@ -63,15 +64,15 @@ DAMAGED = 0.2  # where damage looks like a relative, "unknown" is the better mis
 OTHER_STRANGERS = 0.4  # in catalogues whose own drawings differ from their objects, strangers cannot all be refused
 SMALL_MODEL, SMALL_STRANGERS = 5, 0.8  # trials of so few labels are nearly all strangers, and a user's photos are not
 
-REASONS = SCENE_TESTS | {UNTAUGHT: UNTAUGHT}
-TAUGHT_CLUTTER = "clutter, for a model with photos"
+REASONS = SCENE_TESTS | {OVERRULING: OVERRULING}
+OTHER_CLUTTER = "clutter that teaches only its own test"
 FAULTS = {
     RUNNER_UP: [""],
     POOR_FIT: [POOR_FIT, CLUTTER],
-    CLUTTER: [CLUTTER, TAUGHT_CLUTTER],
+    CLUTTER: [CLUTTER, OTHER_CLUTTER],
     LETTERS: [LETTERS],
     PRINT: [PRINT],
-    UNTAUGHT: ["", DETAILS],
+    OVERRULING: ["", DETAILS],
 }  # whose trials a test learns from, if not its reason's
 
 
@@ -92,11 +93,18 @@ def _filmed(data, half, zoom):
     return [Gathered("signs", f"filmed-{half}-{zoom}-{number}", *each) for number, each in enumerate(found)]
 
 
+def _foreign(data, name, part):
+    """Another catalogue's photos, in which every German sign that is found is false."""
+    scenes = [(path, []) for path, _ in protocols.scenes_of(data, name)[part::4]]
+    *_, false = gather_scenes(hqrecog.train(data / "signs" / "templates"), scenes, OTHER_CLUTTER, judged=8)
+    return [Gathered(name, f"foreign-{name}-{part}", *false)]
+
+
 def _taught_scenes(data, half):
     """Means of photos are softer than drawings, and so are like more of a scene."""
     photos = protocols.some_of_each(protocols.boxed(data, "signs", 0), (2, 10)[half], FIRST_DRAW)
     model = with_photos(hqrecog.train(data / "signs" / "templates"), photos)[0]
-    *_, false = gather_scenes(model, protocols.scenes(data, 0)[half::2], TAUGHT_CLUTTER)
+    *_, false = gather_scenes(model, protocols.scenes(data, 0)[half::2], OTHER_CLUTTER)
     return [Gathered("signs", f"taught-scenes-{half}", *false)]
 
 
@@ -118,6 +126,7 @@ def jobs(data: Path, scratch: Path):
     """Calls that each give some `Gathered`."""
     found = [partial(job, data, half) for job in (_scenes, _taught_scenes) for half in (0, 1)]
     found += [partial(_filmed, data, half, zoom) for half in (0, 1) for zoom in (0.8, 1.25)]
+    found += [partial(_foreign, data, name, part) for name in ("logos", "placards") for part in range(3)]
     found += [partial(_solids, data, scratch), *(partial(_screens, data, draw) for draw in range(SCREENS))]
     return found + [partial(_one, *trial) for trial in trials(data, scratch)]
 
@@ -142,7 +151,7 @@ def _except(signs, dropped):
     return {cue: sign for cue, sign in signs.items() if cue not in dropped}
 
 
-def fit_score(signs, gathered):
+def fit_score(signs, gathered, ridge):
     """The weights that put the right candidate first."""
     tables, first = [], 0
     for each in gathered:
@@ -154,12 +163,13 @@ def fit_score(signs, gathered):
         first += table["photo"].max() + 1
     table = joined(tables)
     loss = fitting.choice_loss(table["photo"], table["label"], table["right"], table["weight"])
-    return fitting.fit(table, signs, loss, RIDGE)
+    return fitting.fit(table, signs, loss, ridge)
 
 
 def fit_scores(source, gathered, dropped=()):
-    cues = ({"score": SCORES[source]} if source in SCORES else {}) | ({FIRST: FIRST_CUES} if source == "drawings" else {})
-    return {name: fit_score(_except(signs, dropped), gathered) for name, signs in cues.items()}
+    parts = {"score": (SCORES[source], SCORE_RIDGE)} if source in SCORES else {}
+    parts |= {FIRST: (FIRST_CUES, RIDGE)} if source == "drawings" else {}
+    return {name: fit_score(_except(signs, dropped), gathered, ridge) for name, (signs, ridge) in parts.items()}
 
 
 def answers(table, fitted):
@@ -181,49 +191,48 @@ def answered(gathered, fitted):
     return joined([_weighted(each, answers(each.table, fitted)) for each in gathered])
 
 
-def fit_test(source, test, table, dropped):
+def fit_test(source, test, table, dropped, counted=None):
     """The weights that tell right answers from one kind of wrong ones, with the bar that lets its budget through."""
     wrong = ~table["right"] & (np.isin(table["fault"], FAULTS.get(test) or FAULTS.get(REASONS[test], REASONS[test])))
     if REASONS[test] == RUNNER_UP and COVERED in TESTS[source]:
         wrong &= table["damaged"] == (test == COVERED)
     right = table["right"]
-    if test == UNTAUGHT:
+    if test == OVERRULING:
         right, wrong = right & table["taught"], wrong & table["taught"]
     if test == PRINT:
         wrong &= table["print seen"] > 0
     if REASONS[test] == DETAILS:
         table = table | {"weight": table["weight"] * np.where(table["right"] & table["damaged"], DAMAGED, 1)}
-    return _fit_bar(
-        table,
-        _except(TESTS[source][test], dropped),
-        right,
-        wrong,
-        BUDGETS[source][test],
-        scarce=test in (CLUTTER, LETTERS, UNTAUGHT),
-        starts=STARTS.get(test, 1),
-    )
+    return _fit_bar(table, _except(TESTS[source][test], dropped), right, wrong, BUDGETS[source][test], counted)
 
 
-def _fit_bar(table, signs, wanted, unwanted, share, scarce=False, starts=1):
+def _fit_bar(table, signs, wanted, unwanted, share, counted=None):
     """Log odds of the rows `wanted`, shifted so that this `share` of the `unwanted` ones is above 0.
 
-    `scarce` unwanted rows would be learnt by heart, so the bar is then set on each third by a fit without it.
+    Where only a few of those are `counted`, they would be learnt by heart. Each fit then leaves out some scenes' rows,
+    and the bar is set on what it makes of them.
     """
-    table, wanted = {name: values[wanted | unwanted] for name, values in table.items()}, wanted[wanted | unwanted]
-    weights = table.get("weight", np.ones(len(wanted)))
-    loss = fitting.test_loss(wanted, weights)
-    fitted = fitting.averaged([fitting.fit(table, signs, loss, RIDGE, seed=seed) for seed in range(starts)])
-    odds = weigh(fitted, table)
-    for rows in np.array_split(np.flatnonzero(~wanted), 3) if scarce else ():
-        others = np.where(np.isin(np.arange(len(wanted)), rows), 0, weights)
-        odds[rows] = weigh(fitting.fit(table, signs, fitting.test_loss(wanted, others), RIDGE), table)[rows]
-    bar = fitting.quantile(odds[~wanted], weights[~wanted], 1 - share)
+    used = wanted | unwanted
+    table, wanted = {name: values[used] for name, values in table.items()}, wanted[used]
+    weights, folds = table.get("weight", np.ones(len(wanted))), np.cumsum(~wanted) // PROPOSALS_JUDGED % STARTS
+    fits, odds = [], np.zeros(len(wanted))
+    for seed in range(STARTS):
+        unseen = ~wanted & (folds == seed) & (counted is not None)
+        fits.append(fitting.fit(table, signs, fitting.test_loss(wanted, weights * ~unseen), RIDGE, seed=seed))
+        odds[unseen] = weigh(fits[-1], table)[unseen]
+    fitted = fitting.averaged(fits)
+    odds, rows = (weigh(fitted, table), ~wanted) if counted is None else (odds, ~wanted & counted[used])
+    bar = fitting.quantile(odds[rows], weights[rows], 1 - share)
     return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
+
+
+def _accepted(table, tests):
+    return np.all([weigh(tests[test], table) > 0 for test in BOX_TESTS if test in tests], axis=0)
 
 
 def fit_damage(source, table, tests):
     """Only named objects are ever called damaged."""
-    named = table["right"] & np.all([weigh(tests[test], table) > 0 for test in BOX_TESTS if test in tests], axis=0)
+    named = table["right"] & _accepted(table, tests)
     table = table | {"weight": table["weight"] * np.where(table.get("resolution", 0) >= np.log(LARGE), LARGE_WEIGHT, 1)}
     signs = dict.fromkeys(DAMAGE_CUES[source], 0)
     return _fit_bar(table, signs, named & table["damaged"], named & ~table["damaged"], FALSE_DAMAGE)
@@ -241,7 +250,9 @@ def fit_source(source, gathered, dropped=()):
     boxed = [each for each in gathered if not each.name.startswith("solids")]  # those teach the clutter test alone
     scores = fit_scores(source, boxed, dropped)
     table, everything = answered(boxed, scores), answered(gathered, scores)
-    fitted = {test: fit_test(source, test, everything if test == CLUTTER else table, dropped) for test in TESTS[source]}
+    fitted = {test: fit_test(source, test, table, dropped) for test in TESTS[source] if test not in (CLUTTER, LETTERS)}
+    for test in (each for each in TESTS[source] if each not in fitted):
+        fitted[test] = fit_test(source, test, everything, dropped, _accepted(everything, fitted))
     fitted[DAMAGE] = fit_damage(source, table, fitted)
     return scores | fitted
 

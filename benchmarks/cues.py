@@ -10,10 +10,10 @@ from hqrecog.core.recognize.decision import (
     DETAILS,
     LETTERS,
     LOCAL,
+    OVERRULING,
     POOR_FIT,
     PRINT,
     RUNNER_UP,
-    UNTAUGHT,
 )
 
 
@@ -80,7 +80,7 @@ TESTS = {
         ),
         COVERED: ALL | _signs("lead"),
         DETAILS: ALL | STANDING,
-        UNTAUGHT: ALL | STANDING,
+        OVERRULING: ALL | STANDING,
         LOCAL: LEARNT
         | FINE_PRINT
         | _signs(
@@ -99,19 +99,20 @@ TESTS = {
 }
 DAMAGE_CUES = {"drawings": ALL, "photos": VIEWS, "chain": CHAIN}
 # The share of each kind of wrong answer in the trials that may pass its own test. Other tests stop most of those.
+# For the two tests of scenes, it is the share of the false finds that no test of a box stops.
 BUDGETS = {
     "drawings": {
-        POOR_FIT: 0.02,
-        CLUTTER: 0.012,
-        LETTERS: 0.02,
+        POOR_FIT: 0.08,
+        CLUTTER: 0.07,
+        LETTERS: 0.1,
         PRINT: 0.1,
         COLOURS: 0.08,
         RUNNER_UP: 0.16,
         COVERED: 0.015,
         DETAILS: 0.056,
         LOCAL: 0.42,
-        UNTAUGHT: 0.015,
+        OVERRULING: 0.003,
     },
-    "photos": {POOR_FIT: 0.01, CLUTTER: 0.01, RUNNER_UP: 0.1, DETAILS: 0.05},
+    "photos": {POOR_FIT: 0.01, CLUTTER: 0.05, RUNNER_UP: 0.1, DETAILS: 0.05},
     "chain": {POOR_FIT: 0.01, RUNNER_UP: 0.05, DETAILS: 0.25},
 }

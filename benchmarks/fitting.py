@@ -27,7 +27,8 @@ def fit(evidence, signs, loss, ridge, iterations=400, seed=0):
         linear = cues @ slopes + offsets
         bent = bend(linear)
         value, gradient = loss(bent @ scales + bias)
-        inner = (gradient[:, None] * scales * bent / (2 * bent - linear)).astype(np.float32)
+        gradient = gradient.astype(np.float32)
+        inner = gradient[:, None] * scales * bent / (2 * bent - linear)
         parts = (
             (cues.T @ inner + ridge * slopes).ravel(),
             inner.sum(axis=0),

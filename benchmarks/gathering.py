@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks import protocols
 from benchmarks.trials import Trial
-from hqrecog.api import committee_of
+from hqrecog.api.models import committee_of
 from hqrecog.core.detect.boxes import overlaps
 from hqrecog.core.detect.detection import candidates
 from hqrecog.core.profile import PAPER_STAGES
@@ -71,19 +71,19 @@ def gather(trial: Trial):
     return source, {name: values[order] for name, values in table.items()}
 
 
-def gather_scenes(model, scenes, fault=CLUTTER):
+def gather_scenes(model, scenes, fault=CLUTTER, judged=PROPOSALS_JUDGED):
     """The proposals' own table, and a trial each of the true and of the likeliest false ones."""
     tables, true, false, recognizer = [], [], [], committee_of(model).members[0]
     for image, signs in scenes:
         pixels = image if isinstance(image, np.ndarray) else read_image(image)
         boxes, evidence = candidates(recognizer.for_channels(1 if has_no_colour(pixels) else 3), pixels)
-        shared = np.array([[0, *overlaps(protocols.boxes_of(signs), box)] for box in boxes])
+        shared = np.array([[0, *overlaps(protocols.boxes_of(signs), box)] for box in boxes]).reshape(-1, len(signs) + 1)
         hit, clear = shared.max(axis=1) >= 0.6, shared.max(axis=1) < 0.1
         tables.append({name: values[hit | clear] for name, values in (evidence | {"right": hit}).items()})
         true += [
             protocols.Case(pixels, tuple(boxes[at]), signs[shared[at].argmax() - 1][0]) for at in np.flatnonzero(hit)
         ]
         likeliest = [at for at in np.argsort(-evidence["rough edges"] - evidence["standing"]) if clear[at]]
-        false += [protocols.Case(pixels, tuple(boxes[at]), None) for at in likeliest[:PROPOSALS_JUDGED]]
+        false += [protocols.Case(pixels, tuple(boxes[at]), None) for at in likeliest[:judged]]
     proposals = f"proposals for {recognizer.matcher.source}", joined(tables)
     return [proposals, gather(Trial(model, true)), gather(Trial(model, false, fault))]

@@ -34,9 +34,13 @@ def _distorted(drawings, rotate):
     gamma, spread = _uniform(0.7, 2.2, 1, 1, 1), _uniform(0.3, 1.9, 1, 1, 1)
     lens = (-0.5 * ((torch.arange(SIDE)[:, None] - torch.arange(SIDE)) / spread).square().clamp(max=40)).softmax(-1)
     images = (lens @ images**gamma @ lens.mT) ** (1 / gamma) * _uniform(0.85, 1.15, 3, 1, 1)
-    smear = (-0.5 * ((torch.arange(SIDE)[:, None] - torch.arange(SIDE)) / _uniform(0.1, 1.2, 1, 1, 1)) ** 2).clamp(min=-20)
+    smear = (-0.5 * ((torch.arange(SIDE)[:, None] - torch.arange(SIDE)) / _uniform(0.1, 1.2, 1, 1, 1)) ** 2).clamp(
+        min=-20
+    )
     images = smear.softmax(-1) @ images + _uniform(0, 0.15, 1, 1, 1)
-    shade = functional.interpolate(_uniform(0.6, 1.2, 1, 2, 2), SIDE, mode="bilinear") * _uniform(-2.3, 0.7, 1, 1, 1).exp()
+    shade = (
+        functional.interpolate(_uniform(0.6, 1.2, 1, 2, 2), SIDE, mode="bilinear") * _uniform(-2.3, 0.7, 1, 1, 1).exp()
+    )
     grain = functional.interpolate(torch.randn(BATCH, 3, 16, 16), SIDE, mode="bilinear") * _uniform(0, 0.1, 1, 1, 1)
     return ((images + grain) * shade + _uniform(0, 0.008, 1, 1, 1) * torch.randn_like(images)).clamp(0, 1)
 
@@ -64,7 +68,9 @@ class SmallCnn:
 
     def predict_many(self, inputs):
         """The labels for (pixels, box) pairs."""
-        crops = torch.from_numpy(np.stack([resize(crop(*each, margin=2), SIDE, SIDE) for each in inputs])).permute(0, 3, 1, 2)
+        crops = torch.from_numpy(np.stack([resize(crop(*each, margin=2), SIDE, SIDE) for each in inputs])).permute(
+            0, 3, 1, 2
+        )
         with torch.no_grad():
             scores = torch.cat([self.network(_standardised(batch / 255)) for batch in crops.split(BATCH)])
         return [self.labels[best] for best in scores.argmax(1).tolist()]

@@ -38,6 +38,22 @@ def _shape(rng):
     return image.crop(image.getbbox())
 
 
+def _strokes(rng):
+    """A plain icon of a few lines and arcs, from hairlines to bars. These are the likeliest to be seen in letters."""
+    image, width = Image.new("RGBA", (160, 160)), round(5 * 6 ** rng.random())
+    pen, (x, y) = ImageDraw.Draw(image), rng.integers(25, 56, 2).tolist()
+    lines = [(80 + side * x, 80 - y, 80 + side * x, 80 + y) for side in (-1, 0, 1)]
+    lines += [(80 - x, 80 + side * y, 80 + x, 80 + side * y) for side in (-1, 0, 1)]
+    lines += [(80 - x, 80 - side * y, 80 + x, 80 + side * y) for side in (-1, 1)]
+    for number in rng.choice(len(lines) + 2, rng.integers(2, 4), replace=False):
+        if number < len(lines):
+            pen.line(lines[number], "black", width)
+        else:
+            start = int(rng.choice([0, 90, 180, 270]))
+            pen.arc((80 - x, 80 - y, 80 + x, 80 + y), start, start + int(rng.choice([180, 360])), "black", width)
+    return image.crop(image.getbbox())
+
+
 def _theme(rng):
     """A ground and an ink."""
     light, dark = (
@@ -49,14 +65,16 @@ def _theme(rng):
 def screens(draw, count, pictures):
     """Drawings by label, and screens of them among text: each as pixels and a list of (label, box).
 
-    In turn they are symbols in one ink, coloured symbols and shapes, and some of the `pictures`.
+    They are symbols and strokes in one ink, coloured symbols and shapes, and some of the `pictures`.
     """
     rng = np.random.default_rng(draw)
-    letters, stencils = rng.choice(list(SYMBOLS), rng.choice([6, 20, 40]), replace=False), draw % 3 == 0
+    letters, stencils = rng.choice(list(SYMBOLS), rng.choice([6, 20, 40]), replace=False), draw % 2 == 0
     drawings = {str(n): _symbol(letter, "black" if stencils else _colour(rng)) for n, letter in enumerate(letters)}
-    if draw % 3 == 1:
+    if stencils:
+        drawings |= {f"strokes {n}": _strokes(rng) for n in range(8)}
+    elif draw % 4 == 1:
         drawings |= {f"shape {n}": _shape(rng) for n in range(3)}
-    elif draw % 3 == 2:
+    else:
         drawings = {str(n): Image.open(path).convert("RGBA") for n, path in enumerate(rng.choice(pictures, 12, False))}
     return drawings, [_screen(drawings, stencils, rng) for _ in range(count)]
 

@@ -14,7 +14,7 @@ import hqrecog
 from benchmarks import protocols
 from benchmarks.accuracy import catalogue_names
 from benchmarks.timing import best_time, print_table, run_process
-from hqrecog.api import committee_of
+from hqrecog.api.models import committee_of
 from hqrecog.core.hq.eigenspace import masked, normalise
 from hqrecog.core.hq.reweighting import TOLERANCE
 from hqrecog.core.imaging.resample import cut

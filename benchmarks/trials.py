@@ -16,7 +16,7 @@ from benchmarks.adding import with_photos
 from benchmarks.lettering import lettered
 from benchmarks.protocols import apply, subset
 from benchmarks.screens import captioned
-from hqrecog.api import committee_of
+from hqrecog.api.models import committee_of
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.recognize.decision import COLOURS, DETAILS, POOR_FIT, PRINT
 

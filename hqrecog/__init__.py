@@ -4,19 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hqrecog.api import (
-        detect,
-        evaluate,
-        info,
-        load,
-        position,
-        recognize,
-        recognize_many,
-        save,
-        survey,
-        train,
-        twins,
-    )
+    from hqrecog.api.drives import survey
+    from hqrecog.api.evaluation import evaluate
+    from hqrecog.api.models import info, load, save
+    from hqrecog.api.recognition import recognize, recognize_many
+    from hqrecog.api.scenes import detect, position
+    from hqrecog.api.training import train, twins
     from hqrecog.core.catalogue.model import Model
     from hqrecog.core.detect.found import Detection
     from hqrecog.core.errors import InputError
@@ -30,15 +23,25 @@ __all__ = [
     "detect", "evaluate", "fit", "info", "load", "position", "recognize", "recognize_many", "save", "scale",
     "survey", "train", "twins",
 ]  # fmt: skip
-_HOMES = {"InputError": "core.errors", "StageResult": "core.recognize.results"}
-_HOMES |= dict.fromkeys(("Fit", "fit"), "core.scale.regression")
-_HOMES |= dict.fromkeys(("Scale", "scale"), "core.scale.estimate")
+_HOMES = {
+    "api.models": ("Model", "info", "load", "save"),
+    "api.training": ("train", "twins"),
+    "api.recognition": ("recognize", "recognize_many"),
+    "api.scenes": ("Detection", "detect", "position"),
+    "api.drives": ("Sighting", "survey"),
+    "api.evaluation": ("evaluate",),
+    "core.errors": ("InputError",),
+    "core.recognize.results": ("Recognition", "StageResult"),
+    "core.scale.estimate": ("Scale", "scale"),
+    "core.scale.regression": ("Fit", "fit"),
+}
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"hqrecog.{_HOMES.get(name, 'api')}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"hqrecog.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

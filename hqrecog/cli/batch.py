@@ -11,11 +11,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hqrecog.api import committee_of, load
+from hqrecog.api.models import committee_of, load
 from hqrecog.cli.output import quieten_libraries, say
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.errors import InputError
-from hqrecog.io.boxes import Entry
+from hqrecog.io.entries import Entry
 from hqrecog.io.paths import expand_inputs, only_videos, waiting_for_input
 
 T = TypeVar("T")

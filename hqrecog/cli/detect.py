@@ -15,7 +15,7 @@ from hqrecog.io.text import printable
 
 if TYPE_CHECKING:
     from hqrecog import Model
-    from hqrecog.io.boxes import Entry
+    from hqrecog.io.entries import Entry
 
 FIGURES = ("contrast", "outlier_fraction", "confidence", "damaged", "angle", "best")
 PLACE = ("latitude", "longitude")
@@ -56,7 +56,7 @@ def command(
     Example:
       hqrecog detect sample_data/scene.jpg --draw found
     """
-    from hqrecog.api import known_labels
+    from hqrecog.api.scenes import known_labels
     from hqrecog.cli.batch import cores, entries_of, ready_model, run_batch
     from hqrecog.io.exports import Coco, Yolo
     from hqrecog.io.files import write_atomically

@@ -48,7 +48,7 @@ def command(
     """
     if detect and stages:
         raise click.UsageError("--detect and --stages exclude each other")
-    from hqrecog.api import answers
+    from hqrecog.api.recognition import answers
     from hqrecog.cli.batch import ready_model, run_batch
     from hqrecog.core.recognize.evaluation import Tally
     from hqrecog.core.recognize.pipeline import BATCH
@@ -79,7 +79,7 @@ def command(
 
 
 def _scenes(table: Path, model: Model, style: str, sheet: Path | None, strictness: float, jobs: int | None) -> None:
-    from hqrecog.api import seen_in
+    from hqrecog.api.scenes import seen_in
     from hqrecog.cli.batch import run_batch
     from hqrecog.core.detect.scoring import Mistake, SceneTally
     from hqrecog.io import pictures

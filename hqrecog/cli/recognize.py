@@ -17,7 +17,7 @@ from hqrecog.io.text import printable
 
 if TYPE_CHECKING:
     from hqrecog import Model, Recognition
-    from hqrecog.io.boxes import Entry
+    from hqrecog.io.entries import Entry
     from hqrecog.io.images import LastImage
 
 FIELDS = ("label", "best", "view", "runner_up", "contrast", "d1", "outlier_fraction", "reason")
@@ -80,7 +80,6 @@ def command(
         raise click.UsageError("standard input can hold the paths or the table, not both")
     from hqrecog.cli.batch import entries_of, ready_model, run_batch
     from hqrecog.core.recognize.pipeline import BATCH
-    from hqrecog.io.boxes import read_boxes, with_boxes
     from hqrecog.io.files import write_atomically
     from hqrecog.io.images import LastImage
 
@@ -92,6 +91,8 @@ def command(
     stages = stages or model.stages
     entries, others = entries_of(inputs, null), []
     if boxes:
+        from hqrecog.io.boxes import read_boxes, with_boxes
+
         table = read_boxes(boxes, say)
         entries, others = with_boxes(entries, table, say) if inputs else iter(table), list(table.others)
     work = partial(
@@ -146,7 +147,7 @@ def _answers(
     read: LastImage,
     entries: list[Entry],
 ) -> list[Answer]:
-    from hqrecog.api import answers
+    from hqrecog.api.recognition import answers
     from hqrecog.io.images import crop, encode_png
     from hqrecog.io.paths import crop_path, mirrored
 

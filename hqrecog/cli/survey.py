@@ -64,7 +64,7 @@ def command(
     """
     if start and (not gpx or len(inputs) > 1):
         raise click.UsageError("--start goes with --gpx and one INPUT")
-    from hqrecog.api import sightings
+    from hqrecog.api.drives import sightings
     from hqrecog.cli.batch import cores, in_parallel, ready_model
     from hqrecog.io import pictures
     from hqrecog.io.drives import Drive
@@ -116,7 +116,7 @@ def command(
 
 
 def _searched(model: Model, strictness: float, frames: list[Pixels]) -> list[list[Find]]:
-    from hqrecog.api import committee_of
+    from hqrecog.api.models import committee_of
     from hqrecog.core.survey.tracks import finds
 
     return [finds(committee_of(model).members, strictness, pixels) for pixels in frames]

@@ -59,7 +59,8 @@ def command(sources: tuple[Path, ...], add: bool, output: Path, **settings: Any)
         check_settings(settings["size"], settings["energy"], settings["components"])
     except InputError as error:
         raise click.UsageError(str(error)) from None
-    from hqrecog.api import load, save, train, twins
+    from hqrecog.api.models import load, save
+    from hqrecog.api.training import train, twins
     from hqrecog.io.model_file import keep_previous, model_at
 
     earlier, skipped = load(output) if add else model_at(output), set()

@@ -8,7 +8,9 @@ from os import fsdecode
 from os.path import lexists, realpath
 from pathlib import Path
 
+from hqrecog.core.arrays import Box
 from hqrecog.core.errors import InputError
+from hqrecog.io.entries import Entry
 from hqrecog.io.numbers import is_missing, marks, parse_number
 from hqrecog.io.tables import Note, Table, read_table
 from hqrecog.io.text import from_cell
@@ -29,24 +31,6 @@ BOX_NAMES = (*CORNER_NAMES, *((*names[:2], *size) for names in (("x", "y"), *COR
 PART_OF_A_BOX = re.compile(
     r"(.*[._ ])?(x_?min|x_?max|x_?cent(er|re)|bbox)|.*\.x1|[xy][12]|x0|left|cx|box", re.IGNORECASE
 )
-
-Box = tuple[float, float, float, float]
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """One row. When `error` is set the row cannot be used, and the rows after it still can."""
-
-    path: str  # joined to the table's folder
-    label: str | None
-    box: Box | None  # x1, y1, x2, y2; ints where whole
-    origin: str  # such as "boxes.csv row 7", counting data rows from 1
-    error: str | None = None  # the cause alone
-    extra: tuple[str, ...] = ()  # its cells in the table's other columns
-
-    def failure(self, cause: object) -> str:
-        """A failed input's message, naming the table's row if it came from one."""
-        return f"{self.origin}: {cause}" if self.origin else str(cause)
 
 
 @dataclass(frozen=True)

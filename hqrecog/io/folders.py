@@ -12,7 +12,8 @@ from hqrecog.core.catalogue.framing import preview
 from hqrecog.core.errors import InputError, about
 from hqrecog.core.learn.sorting import Source
 from hqrecog.core.limits import MASK_NAMES
-from hqrecog.io.boxes import Entry, read_boxes
+from hqrecog.io.boxes import read_boxes
+from hqrecog.io.entries import Entry
 from hqrecog.io.formats import EXTENSIONS, VIDEOS, extension
 from hqrecog.io.images import LastImage, read_image
 from hqrecog.io.paths import UNKNOWN, Passed, find_images, ignore, label_of_folder, only_videos

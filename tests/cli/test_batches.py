@@ -17,7 +17,7 @@ from PIL import Image
 import hqrecog
 from hqrecog.cli import batch, output
 from hqrecog.io import files, images
-from hqrecog.io.boxes import Entry
+from hqrecog.io.entries import Entry
 
 pytestmark = pytest.mark.usefixtures("trained")
 
@@ -223,9 +223,9 @@ def test_too_little_memory_gives_one_line(run, samples, megabytes):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
 def test_a_crash_under_a_memory_cap_is_reported(tmp_path):
     script = """
-import ctypes, resource, hqrecog.api, hqrecog.cli
+import ctypes, resource, hqrecog.api.models, hqrecog.cli
 resource.setrlimit(resource.RLIMIT_AS, (1 << 40,) * 2)
-hqrecog.api.load = lambda _: ctypes.string_at(0)
+hqrecog.api.models.load = lambda _: ctypes.string_at(0)
 hqrecog.cli.main(["info"])
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,7 @@ STRONG = 0.7  # proposals that correlate this well are all looked at, however ma
 EXACTNESS = 0.15  # correlation by which a figure is preferred to its rivals: its box needs no aligning
 MOST_PROPOSALS = 12_000  # the best are kept; merging them takes quadratic time
 PROMISE_RANGE = 4.0  # log odds by which strictness moves the bar of screening
+ANYWAY = 7  # the best proposals of a scene pass screening, however poor: a drawing may be a poor likeness
 PART_OF = 0.6  # the share of a box inside another from which it is the same object, or a part of it
 SMALLEST = 8  # pixels across, as the ink of a 16-pixel icon may be; alignment can shrink a proposal onto a speck
 
@@ -40,33 +42,39 @@ def _tools(recognizer: Recognizer) -> tuple[Proposer, Ranker]:
     return Proposer(recognizer.placer.grid), Ranker(recognizer.placer.search)
 
 
+class _Ranked(NamedTuple):
+    boxes: Floats
+    images: Ints  # the likeliest of those that the ranker compares
+    likeness: Floats  # the correlation with it
+    standing: Floats  # the most by which any correlation is above its usual in the scene
+    exact: Flags  # a figure's box, which needs no aligning
+
+
+def _ranked(recognizer: Recognizer, scene: Scene, threads: int) -> _Ranked:
+    """The proposals of every source, each at its best size."""
+    (proposer, ranker), drawn = _tools(recognizer), figures(scene)
+    kinds = (proposer.propose(scene, threads), PEAK_SIZES), (regions(scene), REGION_SIZES), (drawn, (1.0,))
+    sizes, scores = map(np.concatenate, zip(*(ranker.rank(scene, *kind) for kind in kinds), strict=True))
+    leads = scores - (np.quantile(scores[:: len(scores) // 500 + 1], USUAL, axis=0) if len(scores) else 0)
+    rows, images = np.arange(len(scores)), (leads + scores).argmax(axis=1)
+    boxes = grown(np.concatenate([each for each, _ in kinds]), sizes[rows, images])
+    return _Ranked(boxes, images, scores[rows, images], leads.max(axis=1), rows >= len(rows) - len(drawn))
+
+
 def _proposals(recognizer: Recognizer, scene: Scene, threads: int) -> tuple[Floats, Floats, Flags]:
     """The boxes that are worth aligning, by how much each stands out, and which are figures."""
-    proposer, ranker = _tools(recognizer)
-    kinds = (proposer.propose(scene, threads), PEAK_SIZES), (regions(scene), REGION_SIZES), (figures(scene), (1.0,))
-    sizes, scores = map(np.concatenate, zip(*(ranker.rank(scene, *kind) for kind in kinds), strict=True))
-    if not len(scores):
-        return np.empty((0, 4)), np.empty(0), np.empty(0, bool)
-    leads = scores - np.quantile(scores[:: len(scores) // 500 + 1], USUAL, axis=0)
-    best = np.arange(len(scores)), (leads + scores).argmax(axis=1)
-    boxes, standing, likeness = (
-        grown(np.concatenate([each for each, _ in kinds]), sizes[best]),
-        leads.max(axis=1),
-        scores[best],
-    )
+    boxes, images, likeness, standing, exact = _ranked(recognizer, scene, threads)
     merit, more = standing + SIZE_BONUS * log_size(boxes), FOR_VIEWS if recognizer.gallery.profile.recurring else 1
     most = round(more * (SCREENED + SCREENED_A_MEGAPIXEL * scene.megapixels))
-
-    exact = best[0] >= len(boxes) - len(kinds[-1][0])
 
     def leading(index: Ints, count: int) -> Ints:
         index = index[np.argsort(-merit[index], kind="stable")]
         return np.asarray(index[(likeness[index] >= STRONG) | (np.arange(len(index)) < count)][:MOST_PROPOSALS])
 
-    index = leading(best[0], 10 * most)
+    index = leading(np.arange(len(boxes)), 10 * most)
     index = leading(index[unrivalled(boxes[index], (merit + likeness + EXACTNESS * exact)[index], SAME_PLACE)], most)
     index = index[_within(boxes[index], scene.pixels)]
-    return ranker.frames(boxes[index], best[1][index]), standing[index], exact[index]
+    return _tools(recognizer)[1].frames(boxes[index], images[index]), standing[index], exact[index]
 
 
 def candidates(recognizer: Recognizer, pixels: Pixels, threads: int = 1) -> tuple[Floats, Evidence]:
@@ -84,8 +92,10 @@ def candidates(recognizer: Recognizer, pixels: Pixels, threads: int = 1) -> tupl
 def _finds(recognizer: Recognizer, pixels: Pixels, strictness: float, threads: int) -> list[Detection]:
     boxes, evidence = candidates(recognizer, pixels, threads)
     promise = weigh(recognizer.calibration["proposals"][recognizer.matcher.source], evidence)
-    kept = promise >= PROMISE_RANGE * (strictness - STRICTNESS)
-    boxes = boxes[kept][unrivalled(boxes[kept], promise[kept], SAME_PLACE)]
+    apart = unrivalled(boxes, promise, SAME_PLACE)
+    boxes = boxes[
+        apart[(promise[apart] >= PROMISE_RANGE * (strictness - STRICTNESS)) | (np.arange(len(apart)) < ANYWAY)]
+    ]
     return [
         Detection(tight_box(recognizer, result, pixels.shape), result.best, result)
         for photos in _photos(recognizer, pixels, boxes)

@@ -40,7 +40,9 @@ class Proposer:
         self.pool = pooling(length, length * CELLS / (REACH * TILE), TILE)
         kernels, masks = [], []
         for group, sides in zip(groups, self.sides, strict=True):
-            fields, covered = pooled_drawings(grid, evenly(group, AVERAGED), Pose.zoom(sides * FRAME / CELLS), self.cells)
+            fields, covered = pooled_drawings(
+                grid, evenly(group, AVERAGED), Pose.zoom(sides * FRAME / CELLS), self.cells
+            )
             kernels.append(fields.mean(axis=0) / (np.linalg.norm(fields.mean(axis=0)) + 1e-9))
             masks.append(covered.mean(axis=0))
         spectra = fft.rfft2(np.array(kernels, np.float32), (TILE, TILE)).conj()

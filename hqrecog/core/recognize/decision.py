@@ -17,7 +17,7 @@ TESTS = {POOR_FIT: POOR_FIT, COLOURS: COLOURS, RUNNER_UP: RUNNER_UP, COVERED: RU
 TESTS |= {DETAILS: DETAILS, LOCAL: DETAILS, PRINT: DETAILS}
 # Nobody chose the places in a scene. Nearly all of them are nothing or, on a screen, text.
 SCENE_TESTS = {CLUTTER: POOR_FIT, LETTERS: POOR_FIT} | TESTS
-UNTAUGHT = "a label without photos"  # one more for answers that added photos give
+OVERRULING = "overruling"  # one more for an answer from added photos, if the drawings alone give another
 FIRST, TRAILING = "first score", "trailing"  # on the cues that cost little; and how far behind that leaves a candidate
 IN_DOUBT = 6.0  # log odds behind the leader within which candidates get a closer look; at 4, some right ones are lost
 DAMAGE = "damage"  # one more test, which refuses nothing
@@ -69,6 +69,7 @@ class Verdict(NamedTuple):
     confidence: float  # from 0 to 1: the highest strictness at which it is not
     damaged: bool
     odds: float  # of the weakest test; 0 is the usual bar
+    overruling: float  # the odds of that test, where there is one
 
 
 def decide(
@@ -82,9 +83,11 @@ def decide(
     reasons = [reason for test, reason in tests.items() if test in weights]
     odds = np.stack([weigh(weights[test], evidence) for test in tests if test in weights], axis=1)
     occluded, verdicts = (hidden >= HIDDEN) & (odds[:, 0] > 0), []
-    for row, covered, damage in zip(odds, occluded, weigh(weights[DAMAGE], evidence), strict=True):
+    overruling = weigh(weights[OVERRULING], evidence) if OVERRULING in weights else odds.min(axis=1)
+    for row, covered, damage, over in zip(odds, occluded, weigh(weights[DAMAGE], evidence), overruling, strict=True):
         confidences = confidence_of(row)
         reason = next((reason for reason, each in zip(reasons, confidences, strict=True) if each < strictness), None)
         reason = "too much hidden" if covered and reason in (RUNNER_UP, DETAILS) else reason
-        verdicts.append(Verdict(reason, float(confidences.min()), bool(damage > 0 and not reason), float(row.min())))
+        damaged = bool(damage > 0 and not reason)
+        verdicts.append(Verdict(reason, float(confidences.min()), damaged, float(row.min()), float(over)))
     return verdicts

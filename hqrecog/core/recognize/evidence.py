@@ -25,7 +25,8 @@ Calibration = Mapping[str, Mapping[str, Weights]]  # for each source of evidence
 
 def bend(terms: Floats) -> Floats:
     """Smooth rising hinges on the last axis. Most are concave, so that strong cues cannot make up for a weak one."""
-    return np.asarray((terms + np.where(np.arange(terms.shape[-1]) % 3 == 1, 1, -1) * np.sqrt(terms**2 + 1)) / 2)
+    sides = np.where(np.arange(terms.shape[-1]) % 3 == 1, 1, -1).astype(terms.dtype)
+    return np.asarray((terms + sides * np.sqrt(terms**2 + 1)) / 2)
 
 
 def weigh(weights: Weights, evidence: Evidence) -> Floats:

@@ -12,8 +12,8 @@ from hqrecog.core.hq.penalties import GM
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.recognize.closeup import CloseUp
 from hqrecog.core.recognize.colour_fit import ColourFit, ColourFitter, trust_in
-from hqrecog.core.recognize.evidence import Evidence, Weights
 from hqrecog.core.recognize.decision import IN_DOUBT, TRAILING, trailing
+from hqrecog.core.recognize.evidence import Evidence, Weights
 from hqrecog.core.recognize.occlusion import uncovered
 from hqrecog.core.recognize.scorers.colour import Colour
 from hqrecog.core.recognize.scorers.elastic import elastic

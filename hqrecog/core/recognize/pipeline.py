@@ -69,7 +69,7 @@ class Recognizer:
 
     def warm_up(self) -> None:
         """Work out now what every photo needs, so that forked workers share it."""
-        _ = self.gallery.profile.align and self.placer.search
+        _ = self.gallery.profile.align and (self.placer.grid.bank, self.placer.grid.colour_bank)
 
     def for_channels(self, channels: int) -> "Recognizer":
         """The recogniser for photos with that many channels."""
@@ -129,7 +129,9 @@ class Recognizer:
                 self.aligner, replace(leading, image=np.array([each.image for each in answers]))
             )
         votes = partial(vote, answers, labels=self.gallery.label_of)
-        return self.matcher.compare(registered, leading, votes, None if thorough else self.calibration["drawings"][FIRST])
+        return self.matcher.compare(
+            registered, leading, votes, None if thorough else self.calibration["drawings"][FIRST]
+        )
 
     def staged(self, registered: Registered, stages: Sequence[str]) -> Staged:
         current, trust = self.matcher.leading(registered), trust_in(registered.visible, self.gallery.shape)
@@ -172,7 +174,7 @@ class Recognizer:
         """Each photo goes through the eigenspace of the image that it is registered to."""
         profile, families, groups = self.gallery.profile, self.gallery.family_of[images], []
         unlit = self.fitter.unlit(images, samples, trust) if "RS" in stages and profile.lighting else None
-        for family in np.unique(families).tolist():
+        for family in sorted(set(families.tolist())):
             rows, chain = np.flatnonzero(families == family), self.chain(family)
             more = {"RS": partial(sampled, self.gallery, chain, None if unlit is None else unlit[rows])}
             groups.append((rows, chain.run(stages, samples[rows], trust[rows] if profile.align else None, more)))

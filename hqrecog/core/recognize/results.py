@@ -84,6 +84,7 @@ class Recognition:
     confidence: float  # from 0 to 1; the answer is accepted when this reaches the strictness
     damaged: bool  # whether part of a named object is covered or defaced
     odds: float = field(repr=False)  # the confidence before it is clipped, as log odds
+    overruling: float = field(repr=False)  # log odds that it is right even if the drawings alone say otherwise
     stages: tuple[StageResult, ...]
     box: Box  # the box given, or the whole image
 

@@ -14,7 +14,7 @@ from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.catalogue.rows import assemble, rows_of
 from hqrecog.core.profile import STRICTNESS
-from hqrecog.core.recognize.decision import RUNNER_UP, TESTS, UNTAUGHT
+from hqrecog.core.recognize.decision import RUNNER_UP, TESTS, confidence_of
 from hqrecog.core.recognize.evidence import Calibration
 from hqrecog.core.recognize.pipeline import Recognizer
 from hqrecog.core.recognize.results import Recognition
@@ -55,17 +55,21 @@ class TaughtRecognizer(Recognizer):
     ) -> list[Recognition]:
         answers = list(map(self._renumbered, self.drawn.recognize(photos, stages, strictness, tests, negatives)))
         again = [at for at, each in enumerate(answers) if each.odds < SETTLED or each.best in self.disputed]
-        others = super().recognize([photos[at] for at in again], stages, strictness, {**tests, UNTAUGHT: RUNNER_UP})
+        others = super().recognize([photos[at] for at in again], stages, strictness, tests)
         for at, other in zip(again, others, strict=True):
-            if other.odds > self._bar(answers[at], other):
-                answers[at] = other
+            answers[at] = self._better(answers[at], other, strictness)
         return answers
 
-    def _bar(self, first: Recognition, second: Recognition) -> float:
-        """The surer stands. To change the label, an accepted answer suffices, and against one without photos is needed."""
+    def _better(self, first: Recognition, second: Recognition, strictness: float) -> Recognition:
+        """The surer stands where the contest is fair. A label without photos yields only to an overruling answer."""
         if first.best == second.best:
-            return first.odds
-        return min(first.odds, 0) if first.best in self.taught else 0
+            return second if second.odds > first.odds else first
+        odds = min(second.odds, second.overruling)
+        if odds <= 0 and not (first.best in self.taught and second.odds > first.odds):
+            return first
+        second = replace(second, odds=odds, confidence=float(confidence_of(np.array(odds))))
+        refused = second.label is not None and second.confidence < strictness
+        return replace(second, label=None, reason=RUNNER_UP, damaged=False) if refused else second
 
     def _renumbered(self, answer: Recognition) -> Recognition:
         return replace(answer, stages=tuple(replace(x, image=int(self.drawings[x.image])) for x in answer.stages))

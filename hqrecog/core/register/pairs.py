@@ -1,5 +1,6 @@
 """Training images proposed for photos, and the patches of the photos that they are compared with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +61,7 @@ class Pairs:
     pose: Pose
 
     @staticmethod
-    def of_lists(images: list[Ints], poses: list[Pose]) -> "Pairs":
+    def of_lists(images: Sequence[Ints], poses: Sequence[Pose]) -> "Pairs":
         photo = np.arange(len(images)).repeat([len(index) for index in images])
         return Pairs(photo, np.concatenate(images), Pose.join(poses))
 

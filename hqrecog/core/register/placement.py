@@ -148,4 +148,7 @@ class Placer:
 def _grouped(boxes: Floats, index: Ints, step: float) -> list[tuple[Floats, Ints]]:
     """The indexed boxes, merged where they are within about `step` of each other."""
     groups = np.unique((boxes[index] / step).round(), axis=0, return_inverse=True)[1].ravel()
-    return [(np.median(boxes[index[groups == group]], axis=0), index[groups == group]) for group in np.unique(groups)]
+    return [
+        (boxes[index[groups == group]].mean(axis=0), index[groups == group])
+        for group in range(groups.max(initial=-1) + 1)
+    ]

@@ -64,7 +64,7 @@ class Registered:
     def including(self, aligner: Aligner, wanted: Pairs) -> "Registered":
         """The same, with the labels of `wanted`, one a photo, on the shortlists."""
         old, labels = self.pairs, aligner.grid.gallery.rival_of
-        missing = np.setdiff1d(wanted.photo, old.photo[labels[old.image] == labels[wanted.image[old.photo]]])
+        missing = np.flatnonzero(np.bincount(old.photo, labels[old.image] == labels[wanted.image[old.photo]]) == 0)
         if not len(missing):
             return self
         new = self.realigned(aligner, wanted[missing], 1)

@@ -50,7 +50,7 @@ def choose_prototypes(grid: Templates, most: int, enough: float) -> list[Ints]:
         chosen.append(int(gains.argmax()))
         covered = np.maximum(covered, worth[:, chosen[-1]])
     nearest = np.array(chosen)[likeness[:, chosen].argmax(axis=1)]
-    return [surveyed[[first, *np.setdiff1d(np.flatnonzero(nearest == first), first)]] for first in sorted(chosen)]
+    return [surveyed[np.append(x, np.flatnonzero((nearest == x) & (surveyed != surveyed[x])))] for x in sorted(chosen)]
 
 
 def with_outline(field: Floats) -> Floats:
@@ -150,7 +150,9 @@ class Search:
 
     def starts(self, patches: Patches, ends: tuple[float, ...], aspects: Floats, count: int) -> Pairs:
         """For each photo, the best `count` prototypes at their best poses. `aspects` are those of the windows."""
-        found = [self._best(x, ends, aspect, count) for x, aspect in zip(self.posed.features(patches), aspects, strict=True)]
+        found = [
+            self._best(x, ends, aspect, count) for x, aspect in zip(self.posed.features(patches), aspects, strict=True)
+        ]
         return Pairs.of_lists(*map(list, zip(*found, strict=True)))
 
     def _best(self, field: Floats, ends: tuple[float, ...], aspect: float, count: int) -> tuple[Ints, Pose]:

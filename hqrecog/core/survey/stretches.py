@@ -9,7 +9,7 @@ import numpy as np
 from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.imaging.resample import blur, opaque, planar, resize, whole
 
-FOLLOWED, SEARCHED = 0.099, 0.999  # the least seconds between frames that are followed, and that are searched
+FOLLOWED, SEARCHED = 0.099, 1.0  # seconds between frames that are followed, and between those that are searched
 THUMBNAIL, DETAIL = (36, 64), 2.0  # on which cuts are found, and the blur that is taken from it
 SAME_SHOT = 0.3  # the least correlation of its details from one frame to the next; sky and road alone give less
 FLAT = 0.004  # details fainter than this are noise
@@ -50,19 +50,19 @@ def _same_shot(before: Floats, after: Floats) -> bool:
 
 
 def stretches(frames: Iterable[Frame]) -> Iterator[Stretch]:
-    """Every shot is searched at least once."""
+    """The last still of each second is searched, as things are then nearest; and one at least of every shot."""
     stills: list[Still] = []
-    last, followed, searched, seen = None, -np.inf, -np.inf, False
+    last, seen = None, False
     for frame in frames:
-        if 0 < frame.time - followed < FOLLOWED:
+        if stills and 0 < frame.time - stills[-1].time < FOLLOWED:
             continue
-        details, followed = _details(pixels := frame.read()), frame.time
-        if last is not None and not (last[0] == pixels.shape and _same_shot(last[1], details)):
-            yield Stretch(stills, not seen, True)
-            stills, seen = [], False
+        details = _details(pixels := frame.read())
+        if last is not None:
+            cut = not (last[0] == pixels.shape and _same_shot(last[1], details))
+            due = frame.time <= stills[-1].time or frame.time // SEARCHED > stills[-1].time // SEARCHED
+            if cut or due:
+                yield Stretch(stills, due or not seen, cut)
+                stills, seen = [], not cut
         stills.append(Still(frame.number, frame.time, pixels))
         last = pixels.shape, details
-        if not 0 < frame.time - searched < SEARCHED:
-            yield Stretch(stills, True, False)
-            stills, searched, seen = [], frame.time, True
     yield Stretch(stills, bool(stills), True)

@@ -19,7 +19,7 @@ from hqrecog.core.survey.sighting import Sighting
 from hqrecog.core.survey.stretches import Frame, Still, Stretch, stretches
 
 HOPEFUL = 0.25  # the strictness of the search: other frames may show more
-VIEWS, DECIDING = 10, 3  # the frames of a track that are recognised, and the best of them that speak for a label
+VIEWS, DECIDING = 6, 3  # the frames of a track that are recognised, and the best of them that speak for a label
 WORST, BEST = -4.0, 6.0  # log odds: what one frame can count against a label, and for it
 PATIENCE, PATIENCE_AT_REST, LEAST_TRIES = 1.2, 90.0, 3  # seconds, and frames, for which a lost object is looked for
 FIT_POWER = 6  # how much a frame's fit counts beside its size: a larger frame is no use if the object is hidden in it

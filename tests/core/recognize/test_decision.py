@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 import hqrecog
 from benchmarks import cues, fitting
 from benchmarks.adding import LEFT_OUT
-from hqrecog.api import calibration, committee_of
+from hqrecog.api.models import calibration, committee_of
 from hqrecog.core.recognize.decision import SCENE_TESTS, decide
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.photo import prepare

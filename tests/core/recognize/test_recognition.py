@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 import hqrecog
 from benchmarks import protocols
 from hqrecog import InputError
+from hqrecog.core.detect.boxes import overlaps
 from hqrecog.io.images import read_image
 
 
@@ -117,7 +118,7 @@ def test_every_sign_in_the_sample_scene_is_found(model, samples):
     truth = {row["label"]: protocols.box_of(row) for row in protocols.rows(samples / "scene.csv")}
     found = hqrecog.detect(model, samples / "scene.jpg", threads=2)
     assert sorted(each.label for each in found) == sorted(truth)
-    assert min(protocols.overlap(each.box, truth[each.label]) for each in found) > 0.85
+    assert min(overlaps(np.array([each.box]), np.array(truth[each.label]))[0] for each in found) > 0.85
 
 
 def test_lettering_is_found_like_any_drawing(samples):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hqrecog.api import committee_of
+from hqrecog.api.models import committee_of
 from hqrecog.core.imaging.edges import edge_field, faint_edge
 from hqrecog.core.imaging.flow import flow
 from hqrecog.core.imaging.pose import Pose
