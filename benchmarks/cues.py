@@ -104,7 +104,7 @@ BUDGETS = {
     "drawings": {
         POOR_FIT: 0.08,
         CLUTTER: 0.07,
-        LETTERS: 0.1,
+        LETTERS: 0.05,
         PRINT: 0.1,
         COLOURS: 0.08,
         RUNNER_UP: 0.16,

@@ -58,9 +58,10 @@ class Placer:
         patches = Patches.around([photo.image for photo in photos], windows, self.grid)
         aspects = np.array([photo.aspect for photo in photos])
         tried = self._try(patches, self._centred(patches, photos), CENTRED_STEPS)
+        plain = np.inf if self.profile.rotate else PLAIN  # a round rim fits well at the wrong angle too
         for boxed, ends, bar in (
-            (False, LOOSE_ENDS, PLAIN),
-            (True, BOXED_ENDS, PLAIN),
+            (False, LOOSE_ENDS, plain),
+            (True, BOXED_ENDS, plain),
             (True, SLACK_ENDS, doubt),
             (True, TIGHT_ENDS, doubt),
         ):

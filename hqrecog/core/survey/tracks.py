@@ -18,7 +18,7 @@ from hqrecog.core.survey.following import Follower
 from hqrecog.core.survey.sighting import Sighting
 from hqrecog.core.survey.stretches import Frame, Still, Stretch, stretches
 
-HOPEFUL = 0.25  # the strictness of the search: other frames may show more
+HOPEFUL = 0.38  # the strictness of the search: other frames may show more
 VIEWS, DECIDING = 6, 3  # the frames of a track that are recognised, and the best of them that speak for a label
 WORST, BEST = -4.0, 6.0  # log odds: what one frame can count against a label, and for it
 PATIENCE, PATIENCE_AT_REST, LEAST_TRIES = 1.2, 90.0, 3  # seconds, and frames, for which a lost object is looked for
@@ -37,6 +37,10 @@ class View(NamedTuple):
     picture: Pixels
     shape: tuple[int, ...]  # of its frame
     worth: float  # for deciding: it is large, and fits its drawing
+
+
+def _has_moved(box: Floats, before: Floats) -> bool:
+    return bool(np.abs(box - before).max() > 2 * AT_REST * sides(box).max())
 
 
 @dataclass
@@ -61,7 +65,7 @@ class _Track:
             gaps = np.gradient([each.number for each in self.views])
             del self.views[int((gaps * [each.worth for each in self.views]).argmin())]
         box = np.array(photo.source_box)
-        if not self.rested or np.abs(box - self.rested[1]).max() > 2 * AT_REST * sides(box).max():
+        if not self.rested or _has_moved(box, self.rested[1]):
             self.rested = still.time, box
 
     def follow(self, still: Still) -> None:
@@ -162,7 +166,7 @@ def _join(tracks: list[_Track], follower: Follower, stills: list[Still]) -> None
     ) < 1:
         nearest.resume(follower, still)
     else:
-        own.misses, own.rested = 0, None
+        own.misses, own.rested = 0, None if _has_moved(follower.box, back.box) else (own.first[1], follower.box)
         tracks.append(own)
 
 

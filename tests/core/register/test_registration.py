@@ -59,7 +59,7 @@ def test_a_planted_warp_is_recovered(recognizer, samples, seed):
 def test_the_search_finds_a_planted_place(recognizer, samples, box):
     photo = prepare(planted(samples, recognizer.gallery, "cattle", Pose.of_box(box)), BOX, 40)
     patches = Patches.around([photo.image], [photo.box], recognizer.placer.grid)
-    starts = recognizer.placer.search.starts(patches, [BOXED_ENDS], np.array([photo.aspect]), 1)
+    starts = recognizer.placer.search.starts(patches, BOXED_ENDS, np.array([photo.aspect]), 1)
     np.testing.assert_allclose(starts.pose.box[0], box, atol=0.1)
 
 
