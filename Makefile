@@ -27,7 +27,7 @@ test-lowest:
 	build/lowest/bin/python -m pip install --quiet --constraint build/lowest.txt --editable ".[test]"
 	build/lowest/bin/pytest -n 2 --dist worksteal
 
-bench: .venv/.bench
+bench: .venv/.bench .venv/.cnn
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
 
 calibrate: .venv/.bench

@@ -7,10 +7,11 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for ours and the peers alike; it must be set before numpy loads
 
-from benchmarks import ablation, accuracy, catalogues, driving, finding, learning, ordinary, scale_fit, speed
+from benchmarks import ablation, accuracy, catalogues, driving, finding, learning, ordinary, rival, scale_fit, speed
 
 SECTIONS = {
     "catalogues": lambda data, _: catalogues.table(data),
+    "network": lambda data, _: rival.table(data),
     "learning": lambda data, _: learning.table(data),
     "signs": lambda data, _: accuracy.signs(data),
     "cues": lambda data, _: ablation.table(data),
@@ -22,6 +23,8 @@ SECTIONS = {
     "survey-memory": driving.memory,
     "chain": lambda data, _: speed.chain(data),
     "recognize": speed.recognize,
+    "race": speed.race,
+    "large": speed.large,
     "single": speed.single,
     "train": speed.train,
     "detect": speed.detect,

@@ -20,7 +20,8 @@ COLOUR_FIT = [*cues.COLOUR_FIT, *cues.CHAIN_VOTE, "foreign", "covered", "details
 WITHOUT = {
     "Everything": [],
     "Without the colour fits": COLOUR_FIT,
-    "Without those and the hues": [*COLOUR_FIT, *cues.HUE],
+    "Without the elastic cues": [*cues.ELASTIC, "rival's bent edges", "rival's bent visible details"],
+    "Without the outline and the rivals": [*cues.OUTLINE, *cues.RIVALS],
 }
 
 

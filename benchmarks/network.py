@@ -20,7 +20,17 @@ def _standardised(images):
     return (images - images.mean((1, 2, 3), keepdim=True)) / (images.std((1, 2, 3), keepdim=True) + 0.01)
 
 
-def _distorted(drawings, rotate):
+def _lens(low, high):
+    """Matrices that blur one axis."""
+    distances = (torch.arange(SIDE)[:, None] - torch.arange(SIDE)) / _uniform(low, high, 1, 1, 1)
+    return (-0.5 * distances.square().clamp(max=40)).softmax(-1)
+
+
+def _smooth(cells):
+    return functional.interpolate(cells, SIDE, mode="bilinear")
+
+
+def _distorted(drawings, rotate, stencils):
     """Premultiplied drawings out of place on a blotchy ground, tinted, faded, blurred, dimmed and noisy."""
     angle = _uniform(-np.pi, np.pi) if rotate else 0.1 * torch.randn(BATCH)
     turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
@@ -28,20 +38,15 @@ def _distorted(drawings, rotate):
     grid = functional.affine_grid(torch.cat([linear, 0.06 * torch.randn(BATCH, 2, 1)], 2), drawings.shape, False)
     moved = functional.grid_sample(drawings, grid, align_corners=False)
     blotches = _uniform(0, 1, 1, 5, 5) * _uniform(0, 0.7, 1, 1, 1) + _uniform(0, 0.3, 3, 5, 5)
-    ground = functional.interpolate(blotches + _uniform(0, 0.4, 1, 1, 1), SIDE, mode="bilinear")
-    images = moved[:, :3] + (1 - moved[:, 3:]) * ground
+    images = moved[:, :3] + (1 - moved[:, 3:]) * _smooth(blotches + _uniform(0, 0.4, 1, 1, 1))
+    if stencils:  # half of them light on dark
+        images = (_uniform(0, 1, 1, 1, 1).round() - images.clamp(max=1)).abs()
     images = torch.lerp(images.mean(1, keepdim=True), images, _uniform(0.3, 1.1, 1, 1, 1)).clamp(min=1e-3)
-    gamma, spread = _uniform(0.7, 2.2, 1, 1, 1), _uniform(0.3, 1.9, 1, 1, 1)
-    lens = (-0.5 * ((torch.arange(SIDE)[:, None] - torch.arange(SIDE)) / spread).square().clamp(max=40)).softmax(-1)
+    gamma, lens = _uniform(0.7, 2.2, 1, 1, 1), _lens(0.3, 1.9)
     images = (lens @ images**gamma @ lens.mT) ** (1 / gamma) * _uniform(0.85, 1.15, 3, 1, 1)
-    smear = (-0.5 * ((torch.arange(SIDE)[:, None] - torch.arange(SIDE)) / _uniform(0.1, 1.2, 1, 1, 1)) ** 2).clamp(
-        min=-20
-    )
-    images = smear.softmax(-1) @ images + _uniform(0, 0.15, 1, 1, 1)
-    shade = (
-        functional.interpolate(_uniform(0.6, 1.2, 1, 2, 2), SIDE, mode="bilinear") * _uniform(-2.3, 0.7, 1, 1, 1).exp()
-    )
-    grain = functional.interpolate(torch.randn(BATCH, 3, 16, 16), SIDE, mode="bilinear") * _uniform(0, 0.1, 1, 1, 1)
+    images = _lens(0.1, 1.2) @ images + _uniform(0, 0.15, 1, 1, 1)
+    shade = _smooth(_uniform(0.6, 1.2, 1, 2, 2)) * _uniform(-2.3, 0.7, 1, 1, 1).exp()
+    grain = _smooth(torch.randn(BATCH, 3, 16, 16)) * _uniform(0, 0.1, 1, 1, 1)
     return ((images + grain) * shade + _uniform(0, 0.008, 1, 1, 1) * torch.randn_like(images)).clamp(0, 1)
 
 
@@ -61,7 +66,8 @@ class SmallCnn:
         for _ in range(BATCHES):
             truth = torch.randint(len(known), (BATCH,))
             optimiser.zero_grad()
-            functional.cross_entropy(self.network(_standardised(_distorted(known[truth], rotate))), truth).backward()
+            copies = _distorted(known[truth], rotate, stencils=known[:, :3].max() < 0.3)
+            functional.cross_entropy(self.network(_standardised(copies)), truth).backward()
             optimiser.step()
             schedule.step()
         self.network.eval()

@@ -1,6 +1,6 @@
 """What a competent user would try instead, trained on the same drawings, on one thread.
 
-    python -m benchmarks.peers eigenfaces|template|hog|detector TEMPLATES_DIR TABLE
+    python -m benchmarks.peers eigenfaces|template|hog|cnn|detector TEMPLATES_DIR TABLE
 
 prints a CSV of path and label (and the box, for the detector), and the training seconds on standard error.
 Pixels are RGB uint8 (H, W, 3), and boxes are x1, y1, x2, y2 with x2 and y2 exclusive.
@@ -10,10 +10,12 @@ import argparse
 import csv
 import sys
 import time
+from itertools import starmap
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 SIDE = 48
 CORNERS = ("x1", "y1", "x2", "y2")
@@ -28,7 +30,8 @@ def read_drawings(folder):
     """RGBA drawings by label, without their empty margins."""
     drawings = {}
     for path in sorted(Path(folder).glob("*.png")):
-        rgba = cv2.cvtColor(cv2.imread(str(path), cv2.IMREAD_UNCHANGED), cv2.COLOR_BGRA2RGBA)
+        with Image.open(path) as image:
+            rgba = np.asarray(image.convert("RGBA"))
         x, y, width, height = cv2.boundingRect((rgba[..., 3] > 127).astype(np.uint8))
         drawings[path.stem] = rgba[y : y + height, x : x + width]
     return drawings
@@ -203,7 +206,19 @@ class TemplateDetector:
         return found[0][0] if found else None
 
 
-PEERS = {"eigenfaces": EigenFaces, "template": TemplateMatcher, "hog": HogLda, "detector": TemplateDetector}
+def small_cnn(drawings, rotate=False):
+    from benchmarks.network import SmallCnn  # torch takes a second to load
+
+    return SmallCnn(drawings, rotate)
+
+
+PEERS = {
+    "eigenfaces": EigenFaces,
+    "template": TemplateMatcher,
+    "hog": HogLda,
+    "cnn": small_cnn,
+    "detector": TemplateDetector,
+}
 
 
 def main():
@@ -223,9 +238,10 @@ def main():
             out.writerows([path, label, *box] for label, box, _ in peer.detect(read_photo(args.table.parent / path)))
     else:
         out.writerow(["path", "label"])
-        for row in rows:
-            box = [int(row[corner]) for corner in CORNERS] if row.get("x1") else None
-            out.writerow([row["path"], peer.predict(read_photo(args.table.parent / row["path"]), box)])
+        boxes = ([int(row[corner]) for corner in CORNERS] if row.get("x1") else None for row in rows)
+        inputs = zip((read_photo(args.table.parent / row["path"]) for row in rows), boxes, strict=True)
+        labels = peer.predict_many(inputs) if args.name == "cnn" else starmap(peer.predict, inputs)
+        out.writerows(zip((row["path"] for row in rows), labels, strict=True))
 
 
 if __name__ == "__main__":

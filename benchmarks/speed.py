@@ -1,7 +1,10 @@
 """The speed tables. Each of our figures stands beside its peer's, from the same run."""
 
+import compileall
 import csv
 import io
+import random
+import subprocess
 import sys
 import warnings
 from functools import partial
@@ -15,6 +18,8 @@ from benchmarks import protocols
 from benchmarks.accuracy import catalogue_names
 from benchmarks.timing import best_time, print_table, run_process
 from hqrecog.api.models import committee_of
+from hqrecog.core.detect.boxes import overlaps
+from hqrecog.core.detect.scoring import HIT
 from hqrecog.core.hq.eigenspace import masked, normalise
 from hqrecog.core.hq.reweighting import TOLERANCE
 from hqrecog.core.imaging.resample import cut
@@ -25,7 +30,8 @@ from tests import oracle
 HQRECOG = (sys.executable, "-m", "hqrecog")
 PEER = (sys.executable, "-m", "benchmarks.peers")
 ROOT = Path(__file__).parents[1]
-PHOTOS, MANY_PHOTOS, MANY_VIEWS = 2000, 50_000, 7200
+PHOTOS, RACED, MANY_PHOTOS, MANY_VIEWS, MANY_LABELS = 2000, 40_000, 100_000, 7200, 5000
+RELEASE = "8806065"  # the commit of release 0.1.0
 
 
 def _best(*argv, repeats=2, **options):
@@ -56,7 +62,7 @@ def chain(data: Path):
     from statsmodels.api import RLM
 
     model = hqrecog.train(ROOT / "sample_data" / "signs", paper=True, components=21)
-    space, cases = model.galleries[0].families[0], protocols.photos(data, "photos-triangular.csv", count=4 * BATCH)
+    space, cases = model.galleries[0].families[0], protocols.photos(data, "photos-triangular.csv", count=2 * BATCH)
     samples = np.stack([cut(case.pixels, case.box, space.mask.shape) for case in cases])
     ours, basis = committee_of(model).members[0].chain(0), space.basis.astype(float)
     values = (normalise(masked(samples[::12], space.mask))[0] - space.mean).astype(float)
@@ -64,9 +70,9 @@ def chain(data: Path):
     targets = values.reshape(len(values), -1) * len(design) ** 0.5  # scikit-learn advises unit scale
 
     def run():
-        return [ours.run(PAPER_STAGES, batch) for batch in np.split(samples, 4)]
+        return [ours.run(PAPER_STAGES, batch) for batch in np.split(samples, 2)]
 
-    seconds = best_time(run) / len(samples)
+    seconds = best_time(run, 5) / len(samples)
     rows = [["hqrecog", 1e3 * seconds, None]]
     huber = partial(HuberRegressor, fit_intercept=False, alpha=0)
     for name, solve, inputs in (
@@ -89,61 +95,81 @@ def chain(data: Path):
     print_table(["Iterations an image", "The chain's GFLOP/s", "A large float32 product's"], rows)
 
 
+def _photos(data: Path):
+    """The odd tracks, in random order: photos of one label that follow each other would share more of the work."""
+    return random.Random(0).sample(_tracks(data, 1), PHOTOS)
+
+
 def recognize(data: Path, scratch: Path):
-    signs, model = data / "signs", scratch / "signs.h5"
-    rows = protocols.subset(protocols.rows(signs / "photos.csv"), PHOTOS)
-    table, truth = _table(scratch / "photos.csv", data, rows), [row["label"] for row in rows]
-    run_process([*HQRECOG, "train", signs / "templates", "-o", model])
-    run_process([*HQRECOG, "train", signs / "catalogue", "-o", scratch / "catalogue.h5"])
-    run_process(
-        [
-            *HQRECOG,
-            "train",
-            signs / "templates",
-            _table(scratch / "even.csv", data, _tracks(data, 0)),
-            "-o",
-            scratch / "taught.h5",
-        ]
-    )
-    base = [*HQRECOG, "recognize", "--format", "csv", "--boxes", table, "-m"]
-    names = {path.stem: label for label, path in catalogue_names(data).items()}
+    signs, rows = data / "signs", _photos(data)
+    table, names = _table(scratch / "photos.csv", data, rows), {x.stem: k for k, x in catalogue_names(data).items()}
+    even = _table(scratch / "even.csv", data, _tracks(data, 0))
+
+    def trained(name, *sources):
+        run_process([*HQRECOG, "train", *sources, "-o", scratch / name])
+        return [*HQRECOG, "recognize", "--format", "csv", "--boxes", table, "-m", scratch / name]
+
+    plain = trained("signs.h5", signs / "templates")
     runs = {
-        "`recognize --no-masks`": _best(*base, model, "--no-masks"),
-        "with masks": _best(*base, model, "--masks", scratch / "masks"),
-        "on one core": _best(*base, model, "--no-masks", cores=1),
-        "with the even tracks added, half of these photos among them": _best(
-            *base, scratch / "taught.h5", "--no-masks"
+        "`recognize --no-masks`": _best(*plain, "--no-masks", cores=1),
+        "with masks": run_process([*plain, "--masks", scratch / "masks"], cores=1),
+        "with the even tracks added": run_process(
+            [*trained("taught.h5", signs / "templates", even), "--no-masks"], cores=1
         ),
-        "with the 483-sign catalogue": _best(*base, scratch / "catalogue.h5", "--no-masks", repeats=1),
+        "with the 483-sign catalogue": run_process([*trained("all.h5", signs / "catalogue"), "--no-masks"], cores=1),
     }
     for peer, name in (
         ("template", "`matchTemplate`"),
         ("hog", "HOG and LDA"),
         ("eigenfaces", "`EigenFaceRecognizer`"),
     ):
-        runs[f"{name}, with its training"] = _best(*PEER, peer, signs / "templates", table, repeats=1, cwd=ROOT)
+        runs[f"{name}, with its training"] = run_process([*PEER, peer, signs / "templates", table], ROOT, cores=1)
     ours, lines = runs["`recognize --no-masks`"].seconds, []
     for name, usage in runs.items():
         found = [row.get("best") or row["label"] for row in _csv(usage.stdout)]
-        share = 100 * np.mean([names.get(label, label) == true for label, true in zip(found, truth, strict=True)])
-        lines.append([name, share, usage.seconds, PHOTOS / usage.seconds, usage.seconds / ours, usage.peak_mb])
-    many = _table(scratch / "many.csv", data, rows * (MANY_PHOTOS // PHOTOS))
-    for name, count, argv in (
-        ("`evaluate`", PHOTOS, [*HQRECOG, "evaluate", table, "-m", model]),
-        ("`evaluate --sheet`", PHOTOS, [*HQRECOG, "evaluate", table, "-m", model, "--sheet", scratch / "sheet.png"]),
-        (f"{MANY_PHOTOS:,} photos", MANY_PHOTOS, [*base[:-2], many, "-m", model, "--no-masks"]),
-    ):
-        usage = run_process(argv)
-        lines.append(
-            [name, None, usage.seconds, count / usage.seconds, usage.seconds / count / ours * PHOTOS, usage.peak_mb]
-        )
+        share = 100 * np.mean([names.get(label, label) == row["label"] for label, row in zip(found, rows, strict=True)])
+        lines.append([name, share, usage.seconds, usage.seconds / ours, usage.peak_mb])
+    print_table([f"{PHOTOS:,} photos, one core", "Right %", "Seconds", "Times ours", "Peak MB"], lines)
+
+
+def race(data: Path, scratch: Path):
+    """From the drawings to the names of many photos, on one core."""
+    drawings, table = data / "signs" / "templates", _table(scratch / "t.csv", data, _photos(data) * (RACED // PHOTOS))
+    steps = ["train", drawings], ["recognize", "--boxes", table, "--format", "csv", "--no-masks"]
+    ours = sum(run_process([*HQRECOG, *step], scratch, cores=1).seconds for step in steps)
+    its = run_process([*PEER, "cnn", drawings, table], ROOT, cores=1).seconds
     print_table(
-        [f"{PHOTOS:,} photos, whole process", "Right %", "Seconds", "Photos a second", "Times ours", "Peak MB"], lines
+        [f"Training and {RACED:,} photos", "Seconds", "Times ours"], [["hqrecog", ours, 1], ["CNN", its, its / ours]]
     )
+
+
+def large(data: Path, scratch: Path):
+    """Ten times the usual sizes. The many labels are the large catalogue's, turned and recoloured."""
+    sources = sorted((data / "signs" / "catalogue").glob("*.png"))
+    (folder := scratch / "labels").mkdir()
+    for number in range(MANY_LABELS):
+        variant, source = divmod(number, len(sources))
+        with Image.open(sources[source]) as image:
+            pixels = np.rot90(np.asarray(image.convert("RGBA")), variant // 3)[..., [*np.roll([0, 1, 2], variant), 3]]
+        Image.fromarray(pixels).save(folder / f"{number}.png", compress_level=1)
+    run_process([*HQRECOG, "train", data / "signs" / "templates"], scratch)
+    rows, call = _photos(data), ["recognize", "--format", "csv", "--no-masks", "--boxes"]
+    runs = {
+        f"`recognize`, {MANY_PHOTOS:,} photos": [
+            *call,
+            _table(scratch / "t.csv", data, rows * (MANY_PHOTOS // PHOTOS)),
+        ],
+        f"`train`, {MANY_LABELS:,} labels": ["train", folder, "-o", "many.h5"],
+        "`recognize` with them, 500 photos": [*call, _table(scratch / "few.csv", data, rows[:500]), "-m", "many.h5"],
+        "`detect` with them, one scene": ["detect", protocols.scenes(data, 1)[0][0], "-m", "many.h5"],
+    }
+    lines = ([name, *run_process([*HQRECOG, *argv], scratch)[:2]] for name, argv in runs.items())
+    print_table(["On all cores", "Seconds", "Peak MB"], lines)
 
 
 def single(data: Path, scratch: Path):
     """One call at a time, from the shell and from Python."""
+    compileall.compile_dir(ROOT / "hqrecog", quiet=1)  # as pip does when it installs
     model = hqrecog.train(data / "signs" / "templates")
     hqrecog.save(model, scratch / "one.h5")
     photo = data / "signs" / protocols.rows(data / "signs" / "photos.csv")[2]["path"]
@@ -213,31 +239,35 @@ def train(data: Path, scratch: Path):
     print_table(["`train`", "Seconds", "Peak MB", "Model MB"], rows)
 
 
+def _counts(usage, scenes):
+    rows, hits = _csv(usage.stdout), 0
+    for path, signs in scenes:
+        for label, box in signs:
+            own = [(label, protocols.box_of(x)) for x in rows if (x["path"], x["label"]) == (str(path), label)]
+            hits += overlaps(protocols.boxes_of(own), np.array(box)).max(initial=0) >= HIT
+    return f"{hits} of {sum(len(signs) for _, signs in scenes)}, {len(rows) - hits} false"
+
+
 def detect(data: Path, scratch: Path):
-    signs, scenes = data / "signs", protocols.scenes(data, 1)[::4]
-    run_process([*HQRECOG, "train", signs / "templates", "-o", scratch / "detect.h5"])
-    call = [*HQRECOG, "detect", "-m", scratch / "detect.h5", "--format", "csv"]
-    table = _table(scratch / "scenes.csv", data, [{"path": path} for path, _ in scenes])
+    drawings, scenes = data / "signs" / "templates", protocols.scenes(data, 1)[::4]
+    (old := scratch / "release").mkdir()
+    subprocess.run(
+        ["tar", "-x"], input=subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT), cwd=old, check=True
+    )
+    lines, call = [], [*HQRECOG, "detect", "--format", "csv"]
+    for name, folder in (
+        ("`detect`", scratch),
+        ("Release 0.1.0", old),
+    ):  # `python -m` looks in the current folder first
+        run_process([*HQRECOG, "train", drawings], folder)
+        usage = run_process([*call, *(path for path, _ in scenes)], folder, cores=1)
+        lines.append([name, _counts(usage, scenes), usage.seconds / len(scenes), usage.peak_mb])
+    table = _table(scratch / "scenes.csv", data, [{"path": path} for path, _ in scenes[::3]])
+    usage = run_process([*PEER, "detector", drawings, table], ROOT, cores=1)
+    lines.append(
+        ["Multi-scale `matchTemplate`", _counts(usage, scenes[::3]), usage.seconds / len(scenes[::3]), usage.peak_mb]
+    )
     with Image.open(scenes[0][0]) as scene:
         scene.resize((4000, 3000)).save(scratch / "twelve.jpg")
-    lines = []
-    for name, shown, usage in (
-        (f"`detect`, {len(scenes)} scenes", scenes, run_process([*call, *(path for path, _ in scenes)])),
-        ("on one core", scenes, run_process([*call, *(path for path, _ in scenes)], cores=1)),
-        ("Multi-scale `matchTemplate`", scenes, run_process([*PEER, "detector", signs / "templates", table], cwd=ROOT)),
-        ("`detect`, one scene", None, _best(*call, scenes[0][0], repeats=3)),
-        ("one 12-megapixel photo", None, run_process([*call, scratch / "twelve.jpg"])),
-    ):
-        found = iter(
-            [
-                [(r["label"], protocols.box_of(r)) for r in _csv(usage.stdout) if r["path"] == str(path)]
-                for path, _ in shown or ()
-            ]
-        )
-        counts = (
-            "{0} of {2}, {1} false".format(*protocols.detection_counts(lambda _, found=found: next(found), shown))
-            if shown
-            else None
-        )
-        lines.append([name, counts, usage.seconds / len(shown or [1]), usage.peak_mb])
-    print_table(["Whole process", "Found", "Seconds a scene", "Peak MB"], lines)
+    lines.append(["`detect`, one 12-megapixel photo", None, *run_process([*call, "twelve.jpg"], scratch, cores=1)[:2]])
+    print_table(["Street scenes, one core", "Found", "Seconds a scene", "Peak MB"], lines)

@@ -8,6 +8,7 @@ import threading
 import timeit
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,8 +88,8 @@ def best_time(function: Callable[[], object], repeats: int = 3) -> float:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a Markdown table. Floats have three significant digits, and None is an empty cell."""
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(_cell, row)), "|")
+    for row in chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(map(_cell, row)), "|", flush=True)
     print(flush=True)
 
 

@@ -34,14 +34,14 @@ def doubted(examples: Sequence[Example]) -> list[bool]:
     return [bool(each.resembles) and counts[each.resembles] < least for each in examples]
 
 
-def _largest(examples: Sequence[Example], most: int) -> list[Example]:
+def largest(examples: Sequence[Example], most: int) -> list[Example]:
     return sorted(examples, key=lambda each: (-each.size.prod(), each.digest))[:most]
 
 
-def exemplars(examples: Sequence[Example], shape: tuple[int, int], most: int = MOST_EXEMPLARS) -> list[Row]:
+def exemplars(examples: Sequence[Example], shape: tuple[int, int]) -> list[Row]:
     """Photos as they are, the largest first."""
     rows = []
-    for each in _largest(examples, most):
+    for each in largest(examples, MOST_EXEMPLARS):
         image = resize(each.pixels / np.float32(255), box_of(each), shape)
         framed = Framed(image, np.ones(shape), EVERYTHING, each.size[0] / each.size[1], Kind.EXEMPLAR)
         rows.append(Row.of(each.label, each.view, framed, 1))
@@ -59,7 +59,7 @@ def appearances(drawings: Sequence[Row], examples: Sequence[Example], vividness:
             rows += _means(drawing, usual, vividness, PRIOR) if usual else []
             rows += [
                 _means(drawing, [each], vividness, 0)[0]
-                for each in _largest([x for x in own if x.unusual], MOST_UNUSUAL)
+                for each in largest([x for x in own if x.unusual], MOST_UNUSUAL)
             ]
     return rows
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from hqrecog.core.arrays import Box, Pixels
-from hqrecog.core.catalogue.gallery import Gallery
+from hqrecog.core.catalogue.framing import Framed
+from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.model import EXAMPLE_SIDE, UNMATCHED, Example, Settings
 from hqrecog.core.catalogue.rows import Row, assemble, rows_of
 from hqrecog.core.imaging.pose import Pose
-from hqrecog.core.imaging.resample import cut, opaque, part, with_channels
+from hqrecog.core.imaging.resample import GROUND, cut, opaque, part, warp, with_channels
 from hqrecog.core.learn.sorting import Seen
 from hqrecog.core.recognize.decision import POOR_FIT
 from hqrecog.core.recognize.evidence import Calibration
@@ -47,17 +48,23 @@ def _as_photo(example: Example) -> Photo:
     )
 
 
-def _recognized(recognizer: Recognizer, examples: Sequence[Example], done: Callable[[int], None]) -> list[Recognition]:
+def _recognized(
+    recognizer: Recognizer, examples: Sequence[Example], done: Callable[[int], None], strictness: float = LENIENT
+) -> list[Recognition]:
     results = []
     for start in range(0, len(examples), BATCH):
-        results += recognizer.recognize(list(map(_as_photo, examples[start : start + BATCH])), None, LENIENT)
+        results += recognizer.recognize(list(map(_as_photo, examples[start : start + BATCH])), None, strictness)
         done(len(results) - start)
     return results
 
 
+def _pose(example: Example, result: Recognition) -> Pose:
+    whole, to_photo = Pose.of_box((0, 0, EXAMPLE_SIDE, EXAMPLE_SIDE)), result.stages[-1].overlay.to_photo
+    return whole.inverse @ Pose.of_box(box_of(example)) @ Pose.of_box(result.box).inverse @ to_photo
+
+
 def _at(example: Example, result: Recognition, gallery: Gallery) -> Example:
-    stage, whole = result.stages[-1], Pose.of_box((0, 0, EXAMPLE_SIDE, EXAMPLE_SIDE))
-    pose = whole.inverse @ Pose.of_box(box_of(example)) @ Pose.of_box(result.box).inverse @ stage.overlay.to_photo
+    stage, pose = result.stages[-1], _pose(example, result)
     anchor = UNMATCHED if result.reason == POOR_FIT else stage.image - gallery.names.index(example.label)
     unusual = anchor != UNMATCHED and result.reason is not None  # then the details may have twisted the pose
     return replace(
@@ -90,3 +97,18 @@ def placed(
         for index, result in zip(indices, results, strict=True):
             found[index] = _at(found[index], result, alone)
     return found
+
+
+def outlined(firsts: Sequence[Example], drawings: Gallery, calibration: Calibration) -> dict[str, list[Row]]:
+    """For labels that have no drawing: their first photo within the outline of another's, where one clearly fits."""
+    recognizer, rows = Recognizer(drawings, calibration), {}
+    for example, result in zip(firsts, _recognized(recognizer, firsts, lambda _: None, 1), strict=True):
+        if result.reason != POOR_FIT:
+            image, pose = result.stages[-1].image, _pose(example, result)
+            pose = pose if drawings.profile.rotate else Pose.of_box(pose.box)  # its details may have twisted it
+            (cut_out,) = warp(example.pixels[None], np.zeros(1, int), pose, drawings.shape) / 255
+            coverage, frame = drawings.coverage[image] / np.float32(255), drawings.frames[image]
+            cut_out = GROUND + coverage * (cut_out - GROUND)
+            framed = Framed(cut_out, coverage, frame, drawings.aspects[image], Kind.EXEMPLAR)
+            rows[example.label] = [Row.of(example.label, example.view, framed, 1)]
+    return rows

@@ -16,8 +16,8 @@ from hqrecog.core.catalogue.model import EXAMPLE_SIDE, UNPLACED, Example, Model,
 from hqrecog.core.catalogue.rows import Row, assemble, rows_of
 from hqrecog.core.errors import InputError
 from hqrecog.core.hq.eigenspace import evenly
-from hqrecog.core.learn.appearance import appearances, doubted, exemplars
-from hqrecog.core.learn.examples import example_of, placed
+from hqrecog.core.learn.appearance import appearances, doubted, exemplars, largest
+from hqrecog.core.learn.examples import example_of, outlined, placed
 from hqrecog.core.learn.sorting import Role, Seen, Source, examine, roles
 from hqrecog.core.limits import MAX_SIZE, MIN_SIZE, check_bytes, check_counts
 from hqrecog.core.profile import DRAWINGS, PAPER, PHOTOS
@@ -199,9 +199,11 @@ def _learn(
     """Renew what the shelf's changed labels have learnt from their photos. Returns all examples, placed."""
     groups = _by_label(sorted(examples, key=lambda each: (each.label, each.view, each.digest)), lambda each: each.label)
     anchors = {label: rows for label, rows in shelf.rows.items() if rows}
-    anchors |= {
-        label: first for label, own in groups.items() if label not in anchors and (first := exemplars(own, shape, 1))
-    }
+    drawn = [row for rows in anchors.values() for row in rows]
+    firsts = [largest(own, 1)[0] for label, own in groups.items() if label not in anchors]
+    anchors |= {each.label: rows for each in firsts if (rows := exemplars([each], shape))}
+    if drawn and (firsts := [each for each in firsts if each.label in anchors]):
+        anchors |= outlined(firsts, assemble(drawn, DRAWINGS, settings), calibration)
     before = _Shelf(shelf.gallery)
     for label in shelf.changed:
         shelf.learnt.pop(label, None)

@@ -14,7 +14,7 @@ from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.catalogue.rows import assemble, rows_of
 from hqrecog.core.profile import STRICTNESS
-from hqrecog.core.recognize.decision import RUNNER_UP, TESTS, confidence_of
+from hqrecog.core.recognize.decision import RUNNER_UP, SURE, TESTS, confidence_of
 from hqrecog.core.recognize.evidence import Calibration
 from hqrecog.core.recognize.pipeline import Recognizer
 from hqrecog.core.recognize.results import Recognition
@@ -64,7 +64,7 @@ class TaughtRecognizer(Recognizer):
         """The surer stands where the contest is fair. A label without photos yields only to an overruling answer."""
         if first.best == second.best:
             return second if second.odds > first.odds else first
-        odds = min(second.odds, second.overruling)
+        odds = float(np.clip(second.overruling, second.odds - SURE, second.odds))
         if odds <= 0 and not (first.best in self.taught and second.odds > first.odds):
             return first
         second = replace(second, odds=odds, confidence=float(confidence_of(np.array(odds))))

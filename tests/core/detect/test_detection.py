@@ -7,7 +7,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import hqrecog
-from hqrecog.core.detect.boxes import overlaps
+from hqrecog.core.detect.boxes import overlaps, unrivalled
+from hqrecog.core.detect.detection import PART_OF
 from hqrecog.core.detect.scene import Scene
 from tests.drawn import BLUE, GREEN, RED, disc, on, texture
 
@@ -113,6 +114,11 @@ def test_objects_at_any_angle(angle):
     assert [each.recognition.angle for each in found] == pytest.approx([angle] * 3, abs=4)
     assert min(overlaps(boxes[each.label][None], np.array(each.box))[0] for each in found) > 0.8
     assert abs(angle) < 90 or hqrecog.recognize(upright, scene, tuple(boxes["4"])).label is None
+
+
+def test_a_part_yields_to_its_object_but_a_speck_before_it_does_not():
+    boxes = np.array([[0.0, 0, 400, 400], [50, 50, 150, 150], [200, 200, 230, 230]])
+    assert unrivalled(boxes, np.array([3.0, 2, 1]), PART_OF, of_smaller=True).tolist() == [0, 2]
 
 
 def test_windows_are_cut_from_deep_and_transparent_scenes():

@@ -43,9 +43,24 @@ def test_photos_teach_what_a_label_looks_like(drawn, taught):
     assert hqrecog.info(taught)["sources"]["20"] == {"drawings": 1, "views": 0, "photos": 5}
 
 
-def test_labels_without_photos_do_not_lose(drawn):
+def test_labels_without_photos_keep_their_answers(drawn):
     model = hqrecog.train(photos(range(5), ["30", "80"]), add_to=drawn)
-    assert [hqrecog.recognize(model, photo(disc(text), 7)).label for text in NUMBERS] == list(NUMBERS)
+    for text, before, after in zip(NUMBERS, results(drawn), results(model), strict=True):
+        assert (after.best, model.galleries[0].names[after.stages[-1].image]) == (text, text)
+        assert after.odds >= before.odds - 1e-3
+
+
+def test_a_design_that_the_drawing_missed_is_named_once_it_is_added(drawn):
+    other = disc("2O", "#202020", "#f0d020")
+    assert hqrecog.recognize(drawn, photo(other, 9)).label is None
+    model = hqrecog.train({"20": [photo(other, seed) for seed in range(3)]}, add_to=drawn)
+    assert hqrecog.recognize(model, photo(other, 9)).label == "20"
+
+
+def test_a_label_of_photos_alone_is_told_from_its_drawn_twin(drawn):
+    other = disc("50", "#e8a020")
+    model = hqrecog.train({"roadworks": [photo(other, seed) for seed in range(3)]}, add_to=drawn)
+    assert [hqrecog.recognize(model, photo(x, 9)).label for x in (other, disc("50"))] == ["roadworks", "50"]
 
 
 def test_adding_in_steps_is_training_at_once(drawn, taught, tmp_path):

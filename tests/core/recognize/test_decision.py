@@ -10,7 +10,7 @@ import hqrecog
 from benchmarks import cues, fitting
 from benchmarks.adding import LEFT_OUT
 from hqrecog.api.models import calibration, committee_of
-from hqrecog.core.recognize.decision import SCENE_TESTS, decide
+from hqrecog.core.recognize.decision import IN_DOUBT, SCENE_TESTS, TRAILING, decide
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.photo import prepare
 from hqrecog.io.images import read_image
@@ -40,6 +40,17 @@ def test_worse_evidence_never_raises_the_confidence(model, samples, name):
         assert np.diff(odds).max() < 1e-9, cue
     ruined = {cue: values - 2 * cues.ALL.get(cue, 0) for cue, values in evidence.items()}
     assert decide(calibration()["drawings"], ruined, np.zeros(1), 0.5)[0].confidence == 0
+
+
+def test_only_doubt_gets_a_closer_look_and_the_answer_is_the_same(limits):
+    (recognizer,) = committee_of(limits).members
+    shots = [on("grey", disc("F", "white", BLUE, "white")), on("grey", disc("60")).resize((18, 18))]
+    registered = recognizer.register([prepare(np.asarray(each), None, limits.side) for each in shots])
+    quick, full = (recognizer.compare(registered, [], thorough) for thorough in (False, True))
+    looked = quick.evidence[TRAILING] < IN_DOUBT
+    assert np.bincount(quick.pairs.photo, looked)[0] == 1 < np.bincount(quick.pairs.photo, looked)[1]
+    for cue in cues.ALL:
+        assert quick.evidence[cue][looked] == pytest.approx(full.evidence[cue][looked], abs=2e-3), cue
 
 
 def test_the_calibration_is_that_of_the_listed_cues():

@@ -3,6 +3,7 @@
 import json
 import sys
 from datetime import timedelta
+from functools import partial
 
 import geojson
 import globox
@@ -12,6 +13,7 @@ from PIL import Image, ImageDraw
 from PIL.ExifTags import GPS, IFD, Base
 
 import hqrecog
+from hqrecog.core.survey.stretches import Frame, stretches
 from hqrecog.io.gpx import Route
 from sample_data.make_drive import START, write_track, write_video
 from tests.drawn import disc, texture
@@ -55,6 +57,12 @@ def test_a_sign_is_one_row_and_a_cut_ends_it(signs, tmp_path):
     assert [first.start, first.end, second.start, second.end] == pytest.approx([0, 1.45, 1.5, 2.95], abs=0.11)
     assert first.frames == pytest.approx(30, abs=2)
     assert first.box[0] == pytest.approx(30 + 3 * first.frame, abs=3)
+
+
+@pytest.mark.parametrize(("rate", "searched"), [(20, [18, 38, 44]), (0.5, range(45))])
+def test_the_last_still_of_each_second_is_searched(rate, searched):
+    frames = (Frame(number, number / rate, partial(np.asarray, frame())) for number in range(45))
+    assert [each.stills[-1].number for each in stretches(frames) if each.searched] == list(searched)
 
 
 def test_a_wait_with_a_lorry_going_by_repeats_nothing(signs, tmp_path):
