@@ -34,8 +34,8 @@ class TaughtRecognizer(Recognizer):
         self.taught = {example.label for example in model.examples}
         # However sure the drawings are of a label, they are no judge where photos of another were taken for it,
         # nor of labels that they have never seen.
-        undrawn = self.taught - set(self.drawn.gallery.names)
-        self.disputed = set(gallery.names) if undrawn else {example.resembles for example in model.examples}
+        self.undrawn = self.taught - set(self.drawn.gallery.names)
+        self.disputed = set(gallery.names) if self.undrawn else {example.resembles for example in model.examples}
 
     @cached_property
     def _grey(self) -> Recognizer:
@@ -62,10 +62,14 @@ class TaughtRecognizer(Recognizer):
 
     def _better(self, first: Recognition, second: Recognition, strictness: float) -> Recognition:
         """The surer stands where the contest is fair. A label without photos yields only to an overruling answer."""
+        near = {second.best, second.runner_up if second.reason == RUNNER_UP else None}
+        overlooked = first.odds > 0 and bool(near & self.undrawn)  # the drawings could not know of that twin
         if first.best == second.best:
-            return second if second.odds > first.odds else first
+            return second if overlooked or second.odds > first.odds else first
         odds = float(np.clip(second.overruling, second.odds - SURE, second.odds))
-        if odds <= 0 and not (first.best in self.taught and second.odds > first.odds):
+        if first.best not in self.taught and second.best not in self.undrawn:
+            odds -= float(np.clip(first.odds + SURE, 0, SURE))  # its drawing alone may have come close
+        if not (odds > 0 or overlooked or (first.best in self.taught and second.odds > first.odds)):
             return first
         second = replace(second, odds=odds, confidence=float(confidence_of(np.array(odds))))
         refused = second.label is not None and second.confidence < strictness

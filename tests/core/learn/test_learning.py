@@ -1,9 +1,12 @@
 """Labels with any mix of drawings, views and photos."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import hqrecog
+from hqrecog.api.models import committee_of
 from tests.drawn import disc, lit, photo, texture
 
 NUMBERS = ("20", "30", "50", "60", "70", "80")
@@ -61,6 +64,15 @@ def test_a_label_of_photos_alone_is_told_from_its_drawn_twin(drawn):
     other = disc("50", "#e8a020")
     model = hqrecog.train({"roadworks": [photo(other, seed) for seed in range(3)]}, add_to=drawn)
     assert [hqrecog.recognize(model, photo(x, 9)).label for x in (other, disc("50"))] == ["roadworks", "50"]
+
+
+def test_a_drawing_is_not_sure_against_a_twin_that_it_could_not_know(drawn):
+    model = hqrecog.train(photos(range(3), ["45"]), add_to=drawn)
+    sure = hqrecog.recognize(drawn, photo(disc("50"), 1))
+    for twin, label in (("45", None), ("30", "50")):
+        stages = (replace(sure.stages[-1], runner_up=twin),)
+        tied = replace(sure, label=None, reason="a close runner-up", odds=-1.0, stages=stages)
+        assert committee_of(model).members[0]._better(sure, tied, 0.5).label == label
 
 
 def test_adding_in_steps_is_training_at_once(drawn, taught, tmp_path):
