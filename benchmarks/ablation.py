@@ -11,6 +11,7 @@ import numpy as np
 import hqrecog
 from benchmarks import calibrate, cues, protocols
 from benchmarks.gathering import gather
+from benchmarks.learning import CATALOGUES
 from benchmarks.timing import print_table
 from benchmarks.trials import Trial
 from hqrecog.core.recognize.decision import TESTS
@@ -46,7 +47,7 @@ def _cells(reported, dropped, name):
 def table(data: Path):
     if not calibrate.EVIDENCE.exists():
         calibrate.gather_all(data)
-    names, model = list(protocols.catalogues(data)), hqrecog.train(data / "signs" / "templates")
+    names, model = [*CATALOGUES, "placards"], hqrecog.train(data / "signs" / "templates")
     reported = {each.catalogue: each.table for each in _gathered() if each.name.startswith("plain-")}
     hidden = protocols.apply(protocols.hidden, protocols.photos(data), 0.25, data)
     with ProcessPoolExecutor() as pool:

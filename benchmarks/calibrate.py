@@ -52,8 +52,7 @@ EVIDENCE = Path(__file__).parents[1] / "build" / "evidence.pickle"  # from the l
 SOURCES = "drawings", "photos", "chain", "proposals"
 SCREENS = 32  # catalogues that are drawn, each with a few screens
 RIDGE = 2.5e-4  # less, and the trials are learnt by heart
-SCORE_RIDGE = 2e-3  # the score must rank the candidates of catalogues that it has never seen
-STARTS = 4  # fits of a test that are averaged, since each depends on its start
+STARTS, SCORE_STARTS = 4, 2  # fits of a test, and of a score, that are averaged, since each depends on its start
 LARGE, LARGE_WEIGHT = 46, 3  # pixels across from which damage can be seen well, and what such a photo counts for
 FALSE_DAMAGE = 0.005  # the share of whole objects that may be called damaged
 PROPOSALS_PASSED = 0.2  # of the false ones, by screening; more finds dimmer objects, slowly
@@ -151,7 +150,7 @@ def _except(signs, dropped):
     return {cue: sign for cue, sign in signs.items() if cue not in dropped}
 
 
-def fit_score(signs, gathered, ridge):
+def fit_score(signs, gathered):
     """The weights that put the right candidate first."""
     tables, first = [], 0
     for each in gathered:
@@ -163,13 +162,13 @@ def fit_score(signs, gathered, ridge):
         first += table["photo"].max() + 1
     table = joined(tables)
     loss = fitting.choice_loss(table["photo"], table["label"], table["right"], table["weight"])
-    return fitting.fit(table, signs, loss, ridge)
+    return fitting.averaged([fitting.fit(table, signs, loss, RIDGE, seed=seed) for seed in range(SCORE_STARTS)])
 
 
 def fit_scores(source, gathered, dropped=()):
-    parts = {"score": (SCORES[source], SCORE_RIDGE)} if source in SCORES else {}
-    parts |= {FIRST: (FIRST_CUES, RIDGE)} if source == "drawings" else {}
-    return {name: fit_score(_except(signs, dropped), gathered, ridge) for name, (signs, ridge) in parts.items()}
+    parts = {"score": SCORES[source]} if source in SCORES else {}
+    parts |= {FIRST: FIRST_CUES} if source == "drawings" else {}
+    return {name: fit_score(_except(signs, dropped), gathered) for name, signs in parts.items()}
 
 
 def answers(table, fitted):

@@ -109,6 +109,6 @@ def outlined(firsts: Sequence[Example], drawings: Gallery, calibration: Calibrat
             (cut_out,) = warp(example.pixels[None], np.zeros(1, int), pose, drawings.shape) / 255
             coverage, frame = drawings.coverage[image] / np.float32(255), drawings.frames[image]
             cut_out = GROUND + coverage * (cut_out - GROUND)
-            framed = Framed(cut_out, coverage, frame, drawings.aspects[image], Kind.EXEMPLAR)
+            framed = Framed(cut_out, coverage, frame, drawings.aspects[image], Kind.LEARNT)
             rows[example.label] = [Row.of(example.label, example.view, framed, 1)]
     return rows
