@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hqrecog.core.arrays import Box
+Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, slots=True)
