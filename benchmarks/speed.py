@@ -86,13 +86,6 @@ def chain(data: Path):
             each = best_time(lambda solve=solve, inputs=inputs: list(map(solve, inputs)), 2) / len(inputs)
         rows.append([name, 1e3 * each, each / seconds])
     print_table(["The chain at the paper's size", "ms an image", "Times ours"], rows)
-    iterations = np.mean([sum(outcome.fit.iterations for outcome in outcomes) for outcomes in run()])
-    count, pixels = len(basis), space.mean.shape[1]
-    flops = iterations * pixels * (4 * 3 * count + count * (count + 1))
-    square = np.ones((1024, 1024), np.float32)
-    peak = 2 * 1024**3 / best_time(lambda: square @ square, 5)
-    rows = [[iterations, flops / seconds / 1e9, peak / 1e9]]
-    print_table(["Iterations an image", "The chain's GFLOP/s", "A large float32 product's"], rows)
 
 
 def _photos(data: Path):
