@@ -38,6 +38,7 @@ class Design:
         self.count, self.channels, self.pixels = columns.shape
         self.matrix = self.columns.reshape(self.count, self.channels * self.pixels)
         self.ridge = np.zeros(self.count, dtype) if ridge is None else ridge.astype(dtype)
+        self._penalty = np.diag(self.ridge)
 
     @cached_property
     def _products(self) -> tuple[Floats, Ints]:
@@ -77,7 +78,7 @@ class Design:
         grams = self.gram(weights) if grams is None else grams
         residuals *= weights[:, None]
         gradient = residuals.reshape(len(weights), -1) @ self.matrix.T - self.ridge * coefficients
-        return solve(grams + np.diag(self.ridge), gradient[..., None], damping)[..., 0]
+        return solve(grams + self._penalty, gradient[..., None], damping)[..., 0]
 
 
 def _outer_products(design: Design) -> tuple[Floats, Ints]:

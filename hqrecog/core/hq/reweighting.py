@@ -13,7 +13,7 @@ TOLERANCE = 1e-3  # of a coefficient, and of σ relative to itself; smaller cost
 # Reweighting undershoots, so steps are lengthened. Below 2 they still lower the energy, and reach the same minimum.
 RELAXATION, SCALE_RELAXATION = 1.3, 1.5
 RENEWAL = 0.1  # how far coefficients move before the Gram matrix is formed again; until then it is only rescaled
-ROUGH_TOLERANCE = 1e-2  # where only the residuals are wanted
+ROUGH_TOLERANCE = 2e-2  # where only the residuals are wanted
 MAX_ITERATIONS = 40  # of a stage; only photos of something else take longer
 OUTLIER = 2.5  # in RMS residuals of the inliers
 CACHE_FLOATS = 1 << 20  # image values reweighted at once: enough for fast matrix products, few enough for the cache
@@ -64,37 +64,40 @@ def reweight(
     coefficients, sigma = coefficients.astype(np.float32), sigma.astype(np.float32)
     iterations, converged = np.zeros(len(values), int), np.zeros(len(values), bool)
     width, final = max(1, CACHE_FLOATS // values[0].size), np.empty((len(values), design.pixels), np.float32)
-    grams, travelled = np.empty((len(values), design.count, design.count), np.float32), np.full(len(values), np.inf)
-    for part in np.array_split(np.arange(len(values)), -(-len(values) // width)):
-        active, given = part, values[part[0] : part[-1] + 1]
-        while True:
-            current, scale = coefficients[active], sigma[active]
-            residuals = design.residuals(given, current)
-            squares = squared_norms(residuals)
-            if (done := converged[active] | (iterations[active] >= limit)).any():
-                final[active[done]] = squares[done]
-                if done.all():
-                    break
-                active, given, current, scale = active[~done], given[~done], current[~done], scale[~done]
-                residuals, squares = residuals[~done], squares[~done]
-            squares *= scale[:, None] ** -2
-            weights = penalty.weight(squares)
-            if prior is not None:
-                weights *= prior[active]
-            level = weights.mean(axis=1)[:, None, None]
-            if (stale := travelled[active] > RENEWAL).any():
-                grams[active[stale]] = design.gram(weights if stale.all() else weights[stale]) / level[stale]
-                travelled[active[stale]] = 0
-            change = design.step(residuals, weights, current, grams=level * grams[active])
-            travelled[active] += np.abs(change).max(axis=1, initial=0)
-            coefficients[active] += RELAXATION * change
-            moved = np.abs(change).max(axis=1, initial=0)
+    for start in range(0, len(values), width):
+        active = np.arange(len(values))[part := slice(start, start + width)]
+        given, trust, least = values[part], None if prior is None else prior[part], floor[part]
+        current, scale, travelled = coefficients[active], sigma[active], np.full(len(active), np.inf)
+        grams = np.empty((len(active), design.count, design.count), np.float32)
+        for count in range(1, limit + 1):
+            squares = squared_norms(residuals := design.residuals(given, current))
+            weights = penalty.weight(squares * scale[:, None] ** -2)
+            if trust is not None:
+                weights *= trust
+            level = np.einsum("bn->b", weights)[:, None, None] / design.pixels
+            if (stale := travelled > RENEWAL).any():
+                grams[stale], travelled[stale] = (
+                    design.gram(weights if stale.all() else weights[stale]) / level[stale],
+                    0,
+                )
+            change = design.step(residuals, weights, current, grams=level * grams)
+            current += RELAXATION * change
+            travelled += (moved := np.abs(change).max(axis=1, initial=0))
             if a is not None:
-                chi = np.maximum(2 - 2 * level[:, 0, 0], 0)
-                sigma[active] = np.maximum(scale * (chi / a) ** (SCALE_RELAXATION / 2), floor[active])
-                moved = np.maximum(moved, np.abs(sigma[active] / scale - 1))
-            iterations[active] += 1
-            converged[active] = moved <= tolerance
+                chi, before = np.maximum(2 - 2 * level[:, 0, 0], 0), scale
+                scale = np.maximum(scale * (chi / a) ** (SCALE_RELAXATION / 2), least, dtype=np.float32)
+                moved = np.maximum(moved, np.abs(scale / before - 1))
+            if (done := moved <= tolerance).any():  # so small a step leaves the residuals as they were
+                rows, going = active[done], ~done
+                coefficients[rows], sigma[rows], final[rows] = current[done], scale[done], squares[done]
+                iterations[rows], converged[rows], trust = count, True, None if trust is None else trust[going]
+                active, given, least, current = active[going], given[going], least[going], current[going]
+                scale, travelled, grams = scale[going], travelled[going], grams[going]
+                if not len(active):
+                    break
+        else:
+            coefficients[active], sigma[active], iterations[active] = current, scale, limit
+            final[active] = squared_norms(design.residuals(given, current))
     return Fit(coefficients, sigma, final, iterations, converged)
 
 
