@@ -16,14 +16,12 @@ import click
 import numpy as np
 from tqdm import tqdm
 
-import hqrecog
 from benchmarks import fitting, protocols
-from benchmarks.adding import LEFT_OUT, with_photos
-from benchmarks.cues import BUDGETS, DAMAGE_CUES, FIRST_CUES, SCORES, TESTS
-from benchmarks.gathering import PROPOSALS_JUDGED, Gathered, gather, gather_scenes, joined
-from benchmarks.screens import screens
-from benchmarks.trials import FIRST_DRAW, trials
-from benchmarks.trials import views as view_trial
+from benchmarks.adding import LEFT_OUT
+from benchmarks.cues import BUDGETS, DAMAGE_CUES, FIRST_CUES, SCORES, SEARCH_CUES, SETTLING_CUES, TESTS
+from benchmarks.gathering import PROPOSALS_JUDGED, Gathered, gather, joined
+from benchmarks.searches import CONTRIVED, OTHER_CLUTTER, searches
+from benchmarks.trials import trials
 from hqrecog.api.models import CALIBRATION
 from hqrecog.core.imaging.pose import IDENTITY
 from hqrecog.core.recognize.decision import (
@@ -32,39 +30,40 @@ from hqrecog.core.recognize.decision import (
     DAMAGE,
     DETAILS,
     FIRST,
-    IN_DOUBT,
     LETTERS,
     OVERRULING,
     POOR_FIT,
     PRINT,
     RUNNER_UP,
     SCENE_TESTS,
-    TRAILING,
+    SETTLED,
     about_answers,
+    in_doubt,
     scored,
-    trailing,
+    sifted,
 )
 from hqrecog.core.recognize.decision import TESTS as BOX_TESTS
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.pairs import Pairs
 
 EVIDENCE = Path(__file__).parents[1] / "build" / "evidence.pickle"  # from the last run, for the ablation table
-SOURCES = "drawings", "photos", "chain", "proposals"
-SCREENS = 32  # catalogues that are drawn, each with a few screens
+SOURCES = "drawings", "photos", "chain"
 RIDGE = 2.5e-4  # less, and the trials are learnt by heart
 STARTS, SCORE_STARTS = 4, 2  # fits of a test, and of a score, that are averaged, since each depends on its start
 LARGE, LARGE_WEIGHT = 46, 3  # pixels across from which damage can be seen well, and what such a photo counts for
-FALSE_DAMAGE = 0.005  # the share of whole objects that may be called damaged
-PROPOSALS_PASSED = 0.2  # of the false ones, by screening; more finds dimmer objects, slowly
+ROADSIDE, ROADSIDE_WEIGHT = ("plain-signs", "vandalised"), 6  # the trials that are most like real wear and real damage
+FALSE_DAMAGE = 0.004  # the share of whole objects that may be called damaged
+EASY = 2.0  # log odds from which a right answer is one that cheap cues should settle
+STREETS = 5  # what the real streets count for in ranking and screening, beside each other catalogue
 # What one photo counts for: the small catalogues stand for all that we lack.
-WEIGHTS = {"china": 3, "mahjong": 6, "products": 2.5, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 1.5}
-WEIGHTS |= {"captions": 3}
+WEIGHTS = {"china": 3, "mahjong": 6, "products": 4, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 1.5}
+WEIGHTS |= {"captions": 3, "marks": 3.5, "plates": 2}
 DAMAGED = 0.2  # where damage looks like a relative, "unknown" is the better mistake
+STRANGERS = {"signs": 1.3, "simulated": 1.5}  # what one counts for; these are the near twins, which must be refused
 OTHER_STRANGERS = 0.4  # in catalogues whose own drawings differ from their objects, strangers cannot all be refused
 SMALL_MODEL, SMALL_STRANGERS = 5, 0.8  # trials of so few labels are nearly all strangers, and a user's photos are not
 
 REASONS = SCENE_TESTS | {OVERRULING: OVERRULING}
-OTHER_CLUTTER = "clutter that teaches only its own test"
 FAULTS = {
     RUNNER_UP: [""],
     POOR_FIT: [POOR_FIT, CLUTTER],
@@ -80,54 +79,9 @@ def _one(catalogue, name, make):
     return [Gathered(catalogue, name, *found)] if found else []
 
 
-def _scenes(data, half):
-    found = gather_scenes(hqrecog.train(data / "signs" / "templates"), protocols.scenes(data, 0)[half::2])
-    return [Gathered("signs", f"scenes-{half}-{number}", *each) for number, each in enumerate(found)]
-
-
-def _filmed(data, half, zoom):
-    """As video shows them: compressed, and nearer, or further away between black bars."""
-    scenes = [protocols.filmed(*scene, zoom) for scene in protocols.scenes(data, 0)[half::2]]
-    found = gather_scenes(hqrecog.train(data / "signs" / "templates"), scenes)
-    return [Gathered("signs", f"filmed-{half}-{zoom}-{number}", *each) for number, each in enumerate(found)]
-
-
-def _foreign(data, name, part):
-    """Another catalogue's photos, in which every German sign that is found is false."""
-    scenes = [(path, []) for path, _ in protocols.scenes_of(data, name)[part::4]]
-    *_, false = gather_scenes(hqrecog.train(data / "signs" / "templates"), scenes, OTHER_CLUTTER, judged=8)
-    return [Gathered(name, f"foreign-{name}-{part}", *false)]
-
-
-def _taught_scenes(data, half):
-    """Means of photos are softer than drawings, and so are like more of a scene."""
-    photos = protocols.some_of_each(protocols.boxed(data, "signs", 0), (2, 10)[half], FIRST_DRAW)
-    model = with_photos(hqrecog.train(data / "signs" / "templates"), photos)[0]
-    *_, false = gather_scenes(model, protocols.scenes(data, 0)[half::2], OTHER_CLUTTER)
-    return [Gathered("signs", f"taught-scenes-{half}", *false)]
-
-
-def _screens(data, draw):
-    drawings, shots = screens(draw, 3, sorted((data / "signs" / "catalogue").glob("*.png")))
-    found = gather_scenes(hqrecog.train(drawings), shots, LETTERS)
-    return [Gathered("screens", f"screens-{draw}-{number}", *each) for number, each in enumerate(found) if each]
-
-
-def _solids(data, scratch):
-    """Alternate training views, and the views between pasted into streets."""
-    views = protocols.views(data / "objects" / "train")
-    model = view_trial(data, scratch, "objects", FIRST_DRAW, 1).model
-    found = gather_scenes(model, protocols.pasted(views[1::2], protocols.scenes(data, 0)[:30]))
-    return [Gathered("objects", f"solids-{number}", *each) for number, each in enumerate(found)]
-
-
 def jobs(data: Path, scratch: Path):
     """Calls that each give some `Gathered`."""
-    found = [partial(job, data, half) for job in (_scenes, _taught_scenes) for half in (0, 1)]
-    found += [partial(_filmed, data, half, zoom) for half in (0, 1) for zoom in (0.8, 1.25)]
-    found += [partial(_foreign, data, name, part) for name in ("logos", "placards") for part in range(3)]
-    found += [partial(_solids, data, scratch), *(partial(_screens, data, draw) for draw in range(SCREENS))]
-    return found + [partial(_one, *trial) for trial in trials(data, scratch)]
+    return searches(data, scratch) + [partial(_one, *trial) for trial in trials(data, scratch)]
 
 
 def gather_all(data: Path):
@@ -140,10 +94,12 @@ def gather_all(data: Path):
 
 
 def _weighted(each, table):
-    strange = (1 if each.catalogue == "signs" else OTHER_STRANGERS) * np.where(
+    strange = STRANGERS.get(each.catalogue, OTHER_STRANGERS) * np.where(
         table["count"] <= SMALL_MODEL, SMALL_STRANGERS, 1
     )
-    return table | {"weight": np.where(table["fault"] == DETAILS, strange, WEIGHTS.get(each.catalogue, 1.0))}
+    weight = np.where(table["fault"] == DETAILS, strange, WEIGHTS.get(each.catalogue, 1.0))
+    flags = {"contrived": each.name.startswith(CONTRIVED), "roadside": each.name.startswith(ROADSIDE)}
+    return table | {"weight": weight} | {name: np.full(len(weight), flag) for name, flag in flags.items()}
 
 
 def _except(signs, dropped):
@@ -178,9 +134,9 @@ def answers(table, fitted):
     photo = np.unique(table["photo"], return_inverse=True)[1]
     pairs, cues = Pairs(photo, photo, IDENTITY), {name: x for name, x in table.items() if x.dtype.kind == "f"}
     if FIRST in fitted:
-        behind = trailing(fitted[FIRST], cues, pairs)
-        cues = {name: x if name in FIRST_CUES else x * (behind < IN_DOUBT) for name, x in cues.items()}
-        cues[TRAILING] = behind
+        looked = in_doubt(cheap := sifted({FIRST: fitted[FIRST]}, cues, pairs, np.flatnonzero(table["leading"])))
+        cues = {name: x if name in FIRST_CUES else x * looked for name, x in cues.items()} | cheap
+        table = table | {"alone": table["leading"] & (np.bincount(photo, looked) == 1)[photo]}
     first = pairs.leaders(scores := scored(fitted["score"], cues, pairs, table["label"]))
     kept = {name: values[first] for name, values in table.items()}
     return kept | about_answers(cues, scores, pairs, table["label"] == table["label"][first][photo], table["count"][0])
@@ -225,35 +181,60 @@ def _fit_bar(table, signs, wanted, unwanted, share, counted=None):
     return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
 
 
+def _odds(table, tests):
+    return np.min([weigh(tests[test], table) for test in BOX_TESTS if test in tests], axis=0)
+
+
 def _accepted(table, tests):
-    return np.all([weigh(tests[test], table) > 0 for test in BOX_TESTS if test in tests], axis=0)
+    return _odds(table, tests) > 0
 
 
 def fit_damage(source, table, tests):
     """Only named objects are ever called damaged."""
     named = table["right"] & _accepted(table, tests)
-    table = table | {"weight": table["weight"] * np.where(table.get("resolution", 0) >= np.log(LARGE), LARGE_WEIGHT, 1)}
+    large = np.where(table.get("resolution", 0) >= np.log(LARGE), LARGE_WEIGHT, 1)
+    table = table | {"weight": table["weight"] * large * np.where(table["roadside"], ROADSIDE_WEIGHT, 1)}
     signs = dict.fromkeys(DAMAGE_CUES[source], 0)
     return _fit_bar(table, signs, named & table["damaged"], named & ~table["damaged"], FALSE_DAMAGE)
 
 
+def fit_settling(table, tests):
+    """Tells easy answers from wrong or damaged ones. Its bar is the higher of those for the two."""
+    odds, flagged = _odds(table, tests), weigh(tests[DAMAGE], table) > 0
+    usable, wrong = table["leading"] & ~table["taught"], ~table["right"]
+    easy, harmed = table["right"] & (odds > EASY) & ~flagged & ~table["damaged"], table["right"] & flagged
+    fitted = _fit_bar(table, SETTLING_CUES, usable & easy, usable & (wrong | harmed), 0.5)
+    cheap = np.where(usable & table["alone"], weigh(fitted, table), -np.inf)
+    kinds = zip((wrong & (odds < 0), harmed), BUDGETS["drawings"][SETTLED], strict=True)
+    bar = max(fitting.quantile(cheap[rows], table["weight"][rows], 1 - share) for rows, share in kinds)
+    return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
+
+
+def fit_search(source, step, gathered):
+    """Ranking or screening. The true proposals of each catalogue weigh the same in all, and so do its false ones."""
+    own, tables = [each for each in gathered if each.source == f"{step} for {source}"], []
+    for catalogue in sorted({each.catalogue for each in own}):
+        right = (table := joined([each.table for each in own if each.catalogue == catalogue]))["right"]
+        total = STREETS if catalogue == "signs" else 1
+        tables.append(table | {"weight": total / np.where(right, right.sum(), (~right).sum())})
+    table = joined(tables)
+    return _fit_bar(table, SEARCH_CUES[step], table["right"], ~table["right"], BUDGETS[source][step])
+
+
 def fit_source(source, gathered, dropped=()):
-    if source == "proposals":
-        tables = {
-            kind: joined([x.table for x in gathered if x.source == f"proposals for {kind}"]) for kind in SOURCES[:2]
-        }
-        return {
-            kind: _fit_bar(x, SCORES[source], x["right"], ~x["right"], PROPOSALS_PASSED) for kind, x in tables.items()
-        }
+    steps = {step: fit_search(source, step, gathered) for step in SEARCH_CUES if step in BUDGETS[source]}
     gathered = [each for each in gathered if each.source == source]
     boxed = [each for each in gathered if not each.name.startswith("solids")]  # those teach the clutter test alone
     scores = fit_scores(source, boxed, dropped)
     table, everything = answered(boxed, scores), answered(gathered, scores)
     fitted = {test: fit_test(source, test, table, dropped) for test in TESTS[source] if test not in (CLUTTER, LETTERS)}
+    counted = _accepted(everything, fitted) & ~everything["contrived"]
     for test in (each for each in TESTS[source] if each not in fitted):
-        fitted[test] = fit_test(source, test, everything, dropped, _accepted(everything, fitted))
+        fitted[test] = fit_test(source, test, everything, dropped, counted)
     fitted[DAMAGE] = fit_damage(source, table, fitted)
-    return scores | fitted
+    if SETTLED in BUDGETS[source]:
+        fitted[SETTLED] = fit_settling(table, fitted)
+    return steps | scores | fitted
 
 
 def _without(gathered, catalogue):

@@ -3,6 +3,7 @@
 A circumstance says how much the other cues can show, as the resolution does.
 """
 
+from hqrecog.core.detect.detection import RANKING, SCREENING
 from hqrecog.core.recognize.decision import (
     CLUTTER,
     COLOURS,
@@ -14,7 +15,9 @@ from hqrecog.core.recognize.decision import (
     POOR_FIT,
     PRINT,
     RUNNER_UP,
+    SETTLED,
 )
+from hqrecog.core.recognize.scorers.settling import PREFIX
 
 
 def _signs(better="", worse="", circumstances=""):
@@ -33,7 +36,7 @@ ELASTIC = _signs(
     "worst edges, extra edges, missing edges",
     "bending",
 )
-OUTLINE = _signs("outline")
+OUTLINE = _signs("outline", "gaps")
 CHAIN_VOTE = _signs("chain")
 RIVALS = _signs("against neighbours, against turned", "", "isolation")
 HUE = _signs("hue, hue pattern", "hue clash, pattern clash, cast", "saturation")
@@ -45,7 +48,8 @@ COLOUR_FIT = _signs(
 HIDDEN = _signs(
     "", "", "edges shown, details shown, differences shown, differences uncovered, foreign, covered, details covered"
 )
-PHOTO = _signs("", "", "resolution, contrast, colourless")
+VIEWING = _signs("", "", "resolution, extent, colourless")
+PHOTO = VIEWING | _signs("", "", "contrast")
 LEARNT = _signs("", "", "learnt, exemplar")
 FINE_PRINT = _signs("print edges")
 STANDING = _signs(
@@ -53,40 +57,48 @@ STANDING = _signs(
     "",
     "rival's rough edges, rival's bent edges, rival's bent visible details, rival's worst in own inks",
 )
+LEADERS_FIT = {PREFIX + name: 0 for name in ("noise", "misfit", "worst misfit", "fine print")}
 ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO | LEARNT | FINE_PRINT
 VIEWS = _signs("fitted edges, edges found, fitted values, rough edges", "misfit")
 CHAIN = _signs("lead", "distance, noise")
 
 FIRST_CUES = _signs("rough edges, edges, visible edges, chain", "autocorrelation", "resolution") | LEARNT
-SCORES = {
-    "drawings": ALL,
-    "photos": VIEWS,
-    "proposals": _signs("rough edges, outline, colour edges, standing", "autocorrelation, crowding", "size"),
+_LEADER = HUE | _signs(
+    "details", "worst edges, extra edges, missing edges, worst misfit, skew", "lead, size, noise, misfit, fine print"
+)
+SETTLING_CUES = _signs("rough edges, edges, visible edges, chain", "", "autocorrelation, resolution")
+SETTLING_CUES |= {PREFIX + name: sign for name, sign in _LEADER.items()}
+_RANKED = _signs("likeness, standing, votes", "", "extent, region, figure")
+SEARCH_CUES = {
+    RANKING: _RANKED,
+    SCREENING: _RANKED | _signs("rough edges, outline, colour edges", "autocorrelation, crowding"),
 }
-# Whether there is a fit at all, and whether one spot stands out, are asked of few cues: nothing else may excuse those.
+SCORES = {"drawings": ALL, "photos": VIEWS}
+# Whether there is a fit at all, and whether one spot stands out, are asked of few cues, so that little excuses those.
 TESTS = {
     "drawings": {
         POOR_FIT: EDGES
         | _signs("bent edges, bent visible edges, directions, outline, hue pattern, lead", "skew")
-        | LEARNT,
+        | LEARNT
+        | VIEWING,
         COLOURS: HUE | HIDDEN | PHOTO | _signs("", "", "gain, misfit"),
         RUNNER_UP: {name: sign for name, sign in ALL.items() if sign} | _signs("lead") | LEARNT,
-        CLUTTER: ALL | _signs("lead", "crowding"),
-        LETTERS: ALL | _signs("lead", "crowding"),
+        CLUTTER: ALL | _signs("lead, extent", "crowding"),
+        LETTERS: ALL | LEADERS_FIT | _signs("lead", "crowding, extent"),
         PRINT: _signs(
             "",
             "print seen, print misfit, worst print",
             "misfit at the rim, misfit, bending, blur, foreign, resolution, contrast",
         ),
         COVERED: ALL | _signs("lead"),
-        DETAILS: ALL | STANDING,
+        DETAILS: ALL | STANDING | LEADERS_FIT | _signs("", "", "crowding"),
         OVERRULING: ALL | STANDING,
         LOCAL: LEARNT
         | FINE_PRINT
         | _signs(
             "against turned",
             "worst in own inks, worst in the core, erased, missing edges",
-            "usual misfit, misfit at the rim, bending, details covered",
+            "usual misfit, misfit at the rim, bending, details covered, colourless",
         ),
     },
     "photos": {
@@ -97,13 +109,13 @@ TESTS = {
     },
     "chain": {POOR_FIT: CHAIN, RUNNER_UP: CHAIN, DETAILS: CHAIN},
 }
-DAMAGE_CUES = {"drawings": ALL, "photos": VIEWS, "chain": CHAIN}
+DAMAGE_CUES = {"drawings": ALL | LEADERS_FIT, "photos": VIEWS, "chain": CHAIN}
 # The share of each kind of wrong answer in the trials that may pass its own test. Other tests stop most of those.
 # For the two tests of scenes, it is the share of the false finds that no test of a box stops.
 BUDGETS = {
     "drawings": {
         POOR_FIT: 0.08,
-        CLUTTER: 0.07,
+        CLUTTER: 0.045,
         LETTERS: 0.05,
         PRINT: 0.1,
         COLOURS: 0.08,
@@ -112,7 +124,10 @@ BUDGETS = {
         DETAILS: 0.056,
         LOCAL: 0.42,
         OVERRULING: 0.003,
+        SETTLED: (0.0004, 0.01),  # of the wrong answers that the other tests refuse, and of the damaged objects
+        RANKING: 0.011,  # of the false proposals; more finds dimmer objects, slowly
+        SCREENING: 0.28,
     },
-    "photos": {POOR_FIT: 0.01, CLUTTER: 0.05, RUNNER_UP: 0.1, DETAILS: 0.05},
+    "photos": {POOR_FIT: 0.01, CLUTTER: 0.05, RUNNER_UP: 0.1, DETAILS: 0.05, RANKING: 0.04, SCREENING: 0.2},
     "chain": {POOR_FIT: 0.01, RUNNER_UP: 0.05, DETAILS: 0.25},
 }

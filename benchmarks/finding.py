@@ -12,6 +12,7 @@ from benchmarks import protocols
 from benchmarks.adding import with_photos, without
 from benchmarks.timing import print_table
 from hqrecog.core.detect.detection import detect
+from hqrecog.core.detect.scene import Scene
 from hqrecog.core.detect.scoring import SceneTally
 from hqrecog.core.profile import STRICTNESS
 from hqrecog.core.recognize.committee import Committee
@@ -71,7 +72,7 @@ def measure(model, scenes, left_out=None):
     members, tally, seconds, misnamed = Committee(model, without(left_out)).members, SceneTally(model.labels), [], 0
     for image, objects in scenes:
         pixels, start = image if isinstance(image, np.ndarray) else read_image(image), time.process_time()
-        seen = detect(members, pixels, STRICTNESS, 1, doubtful=True)
+        seen = detect(members, Scene(pixels), STRICTNESS, 1, doubtful=True)
         seconds.append(time.process_time() - start)
         instead = [(each.truth, each.found) for each in tally.add(objects, seen) if each.truth and each.found]
         misnamed += sum(found.recognition.label not in (None, truth) for truth, found in instead)

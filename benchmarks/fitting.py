@@ -11,7 +11,7 @@ CUES_A_TERM = 4  # more terms learn the trials by heart
 DIGITS = 4
 
 
-def fit(evidence, signs, loss, ridge, iterations=400, seed=0):
+def fit(evidence, signs, loss, ridge, iterations=200, seed=0):
     """Minimise `loss(odds) -> (value, gradient)`. Cues of sign 1 never lower the odds, and of -1 never raise them."""
     terms = len(signs) // CUES_A_TERM + 1
     cues, sign = np.stack([evidence[name] for name in signs], axis=1), np.array(list(signs.values())).repeat(terms)

@@ -108,7 +108,7 @@ def _streets(data: Path):
     return [_rgb(path) for path, _ in scenes(data)[::6]]
 
 
-def _unrelated(data, rng, height, width):
+def unrelated(data, rng, height, width):
     """A piece of a street photo, shrunk by 1 to 3."""
     street = _streets(data)[rng.integers(len(_streets(data)))]
     tall, wide = (np.array([height, width]) * rng.uniform(1, 3)).astype(int).clip(1, street.shape[:2])
@@ -196,7 +196,7 @@ def recoloured_drawings(drawings):
 
 def hidden(case, rng, share, data):
     """A rectangle of one colour or of an unrelated photo, as bright as the box."""
-    cover = rng.uniform(0, 255, 3) if rng.random() < 0.5 else _unrelated(data, rng, *case.pixels.shape[:2])
+    cover = rng.uniform(0, 255, 3) if rng.random() < 0.5 else unrelated(data, rng, *case.pixels.shape[:2])
     return _cover(case, _rectangle(case, share, rng), cover * _level(case))
 
 
@@ -268,7 +268,7 @@ def askew(case, rng):
 def cluttered(case, rng, data):
     """The dark ground replaced by an unrelated photo, then a quarter of the frame hidden."""
     ground = (case.pixels < 51).all(axis=2)
-    return hidden(_cover(case, ground, _unrelated(data, rng, *ground.shape)), rng, 0.25, data)
+    return hidden(_cover(case, ground, unrelated(data, rng, *ground.shape)), rng, 0.25, data)
 
 
 def blocked(case, rng, data):
@@ -278,7 +278,7 @@ def blocked(case, rng, data):
     top, left = rng.integers(height - side + 1), rng.integers(width - side + 1)
     region = np.zeros((height, width), bool)
     region[top : top + side, left : left + side] = True
-    return _cover(case, region, _unrelated(data, rng, height, width).mean(axis=2, keepdims=True))
+    return _cover(case, region, unrelated(data, rng, height, width).mean(axis=2, keepdims=True))
 
 
 def noisy(case, rng):
@@ -291,13 +291,13 @@ def boxes_of(objects):
     return np.reshape([box for _, box in objects], (-1, 4))
 
 
-def backgrounds(data: Path, parity=1, each=20):
-    """Square boxes of 24 to 100 px in the scenes that touch no labelled sign."""
+def backgrounds(data: Path, parity=1, each=20, largest=100):
+    """Square boxes of 24 px or more in the scenes that touch no labelled sign."""
     rng = np.random.default_rng(2)
     cases = []
     for path, signs in scenes(data, parity):
         pixels = _rgb(path)
-        for side in rng.integers(24, 101, each).tolist():
+        for side in rng.integers(24, largest + 1, each).tolist():
             left, top = (int(rng.integers(extent - side + 1)) for extent in pixels.shape[1::-1])
             box = (left, top, left + side, top + side)
             if not overlaps(boxes_of(signs), np.array(box)).any():
@@ -322,7 +322,7 @@ def simulated(drawings: dict[str, Path], data: Path, count: int, seed=4, roll=7)
         zoom = rng.uniform(30, 100) / np.sqrt(sign.width * sign.height)
         sign = sign.resize((round(zoom * sign.width), round(zoom * sign.height)))
         left, top = sign.width // 8 + 2, sign.height // 8 + 2
-        photo = Image.fromarray(_unrelated(data, rng, sign.height + 2 * top, sign.width + 2 * left))
+        photo = Image.fromarray(unrelated(data, rng, sign.height + 2 * top, sign.width + 2 * left))
         photo.paste(sign, (left, top), sign)
         values = np.asarray(photo.filter(ImageFilter.GaussianBlur(rng.uniform(0.4, 1.1))), float)
         values = (0.6 * values + 0.4 * values.mean(axis=2, keepdims=True)) * rng.uniform(0.25, 1) + 10
@@ -387,3 +387,21 @@ def left_out(labels, draw):
 def few(labels, count, draw):
     """The labels of a small model."""
     return {str(label) for label in np.random.default_rng([count, draw]).choice(labels, count, replace=False)}
+
+
+def hung(cases, streets, roll, seed=6, each=5):
+    """Boxes of real photos, at a slant, turned by up to `roll` degrees, and pasted at 30 to 200 px into `streets`."""
+    rng, found = np.random.default_rng(seed), []
+    for path, _ in streets:
+        scene, objects = Image.fromarray(_rgb(path)[150:650, 200:1200]), []
+        for place, at in enumerate(rng.integers(len(cases), size=each)):
+            crop = Image.fromarray(cases[at].pixels).crop(cases[at].box).convert("RGBA")
+            crop = crop.resize((round(2 * crop.width * rng.uniform(0.7, 1)), 2 * crop.height))
+            crop = crop.rotate(rng.uniform(-roll, roll), Image.Resampling.BICUBIC, expand=True)
+            zoom = 30 * 6.5 ** rng.random() / max(crop.size)
+            crop = crop.resize((max(round(zoom * crop.width), 8), max(round(zoom * crop.height), 8)))
+            x, y = 200 * place + int(rng.integers(200 - crop.width)), int(rng.integers(500 - crop.height))
+            scene.paste(crop, (x, y), crop)
+            objects.append((cases[at].label, tuple(np.add(crop.getbbox(), (x, y, x, y)).tolist())))
+        found.append((np.asarray(scene), objects))
+    return found

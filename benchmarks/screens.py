@@ -16,25 +16,25 @@ Copy Paste Undo Redo Login Logout Start Stop Pause Upload Update Option Output Q
 WORDS = _WORDS.split()
 
 
-def _font(face, size):
+def font(face, size):
     from matplotlib import get_data_path
 
     return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", f"{face}.ttf"), size)
 
 
-def _colour(rng):
+def vivid(rng):
     return ImageColor.getrgb(f"hsv({rng.integers(360)},{rng.integers(50, 95)}%,{rng.integers(60, 98)}%)")
 
 
-def _symbol(letter, ink):
+def symbol(letter, ink):
     image = Image.new("RGBA", (200, 200))
-    ImageDraw.Draw(image).text((100, 100), letter, ink, _font("DejaVuSans", 120), anchor="mm")
+    ImageDraw.Draw(image).text((100, 100), letter, ink, font("DejaVuSans", 120), anchor="mm")
     return image.crop(image.getbbox())
 
 
 def _shape(rng):
     image = Image.new("RGBA", (128, 128))
-    ImageDraw.Draw(image).regular_polygon((64, 64, 63), int(rng.choice([3, 5, 40, 40])), 0, _colour(rng))
+    ImageDraw.Draw(image).regular_polygon((64, 64, 63), int(rng.choice([3, 5, 40, 40])), 0, vivid(rng))
     return image.crop(image.getbbox())
 
 
@@ -54,6 +54,26 @@ def _strokes(rng):
     return image.crop(image.getbbox())
 
 
+def _controls(rng):
+    """The plainest icons, which most sets have: two bars, three bars, a plus, a cross and a chevron."""
+    (x, y), width = rng.integers((18, 38), (34, 60)).tolist(), round(6 * 6 ** rng.random())
+    width, images = min(width, round(1.3 * x)), []
+    for lines in (
+        [(-x, -y, -x, y), (x, -y, x, y)],
+        [(-y, row, y, row) for row in (-1.5 * x, 0, 1.5 * x)],
+        [(-y, 0, y, 0), (0, -y, 0, y)],
+        [(-y, -y, y, y), (-y, y, y, -y)],
+        [(-x, -y, x, 0), (x, 0, -x, y)],
+    ):
+        pen, rounded = ImageDraw.Draw(image := Image.new("RGBA", (160, 160))), rng.random() < 0.5
+        for line in np.add(lines, 80).tolist():
+            pen.line(line, "black", width)
+            for end in (line[:2], line[2:]) * rounded:
+                pen.circle(end, width / 2, "black")
+        images.append(image.crop(image.getbbox()))
+    return images
+
+
 def _theme(rng):
     """A ground and an ink."""
     light, dark = (
@@ -69,8 +89,10 @@ def screens(draw, count, pictures):
     """
     rng = np.random.default_rng(draw)
     letters, stencils = rng.choice(list(SYMBOLS), rng.choice([6, 20, 40]), replace=False), draw % 2 == 0
-    drawings = {str(n): _symbol(letter, "black" if stencils else _colour(rng)) for n, letter in enumerate(letters)}
-    if stencils:
+    drawings = {str(n): symbol(letter, "black" if stencils else vivid(rng)) for n, letter in enumerate(letters)}
+    if draw % 4 == 0:
+        drawings = dict(list(drawings.items())[:8]) | {f"control {n}": x for n, x in enumerate(_controls(rng))}
+    elif stencils:
         drawings |= {f"strokes {n}": _strokes(rng) for n in range(8)}
     elif draw % 4 == 1:
         drawings |= {f"shape {n}": _shape(rng) for n in range(3)}
@@ -93,14 +115,26 @@ def _screen(drawings, stencils, rng):
         screen.paste(ink if stencils else icon, (x, y), icon)
         objects.append((label, (x, y, x + icon.width, y + icon.height)))
         at = x + icon.width + int(rng.integers(5, 14)), y + icon.height // 2
-        draw.text(at, rng.choice(WORDS), ink, _font(face, int(rng.integers(11, 20))), anchor="lm")
+        draw.text(at, rng.choice(WORDS), ink, font(face, int(rng.integers(11, 20))), anchor="lm")
     for y, size in ((215, 14), (240, 22), (275, 32), (325, 48)):
-        font, colour = (
-            _font(rng.choice(FACES), round(size * rng.uniform(0.8, 1.2))),
-            ink if rng.random() < 0.75 else _colour(rng),
+        face, colour = (
+            font(rng.choice(FACES), round(size * rng.uniform(0.8, 1.2))),
+            ink if rng.random() < 0.75 else vivid(rng),
         )
-        draw.text((10, y), " ".join(rng.choice(WORDS, 14)), colour, font)
+        draw.text((10, y), " ".join(rng.choice(WORDS, 14)), colour, face)
     return np.asarray(screen), objects
+
+
+def pages(draw, count):
+    """Plain icons by label, and pages of text without any. From afar, its lines are bars."""
+    rng, found = np.random.default_rng(draw), []
+    for _ in range(count):
+        (ground, ink), face, size = _theme(rng), rng.choice(FACES), int(12 * 3.5 ** rng.random())
+        pen, words = ImageDraw.Draw(page := Image.new("RGB", (640, 400), ground)), rng.integers(2, 9)
+        for y in range(20, 360, round(size * rng.uniform(1.3, 2))):
+            pen.text((16, y), " ".join(rng.choice(WORDS, words + rng.integers(2))), ink, font(face, size))
+        found.append((np.asarray(page), []))
+    return {str(n): x for n, x in enumerate([*_controls(rng), *(_strokes(rng) for _ in range(4))])}, found
 
 
 def captioned(draw):
@@ -108,7 +142,7 @@ def captioned(draw):
     rng, kind = np.random.default_rng(draw), draw % 4
     texts = list("0123456789AEFJLTirt!") if kind == 1 else WORDS
     texts = [f"{word} {rng.choice(WORDS)}" for word in texts] if kind == 3 else texts
-    height, face, fill = int(rng.integers(28, 56)), rng.choice(FACES), _colour(rng) if draw % 3 else (225, 225, 225)
+    height, face, fill = int(rng.integers(28, 56)), rng.choice(FACES), vivid(rng) if draw % 3 else (225, 225, 225)
     ink, size = "white" if np.dot(fill, (0.3, 0.6, 0.1)) < 150 else "black", height * rng.uniform(0.35, 0.55)
     width = round(height * rng.uniform(1, 1.6) if kind == 1 else size * (9 if kind == 3 else rng.uniform(5, 9)))
 
@@ -116,7 +150,7 @@ def captioned(draw):
         image = Image.new("RGBA", (round(zoom * width), round(zoom * height)))
         pen = ImageDraw.Draw(image)
         pen.rounded_rectangle((0, 0, image.width - 1, image.height - 1), 6 * zoom, fill)
-        pen.text((image.width / 2, image.height / 2), text, ink, _font(face, zoom * size), anchor="mm")
+        pen.text((image.width / 2, image.height / 2), text, ink, font(face, zoom * size), anchor="mm")
         return image
 
     def shot(text, label, fill=fill):
@@ -128,7 +162,7 @@ def captioned(draw):
         )
         screen = Image.new("RGB", (image.width + 40, image.height + 40), _theme(rng)[0])
         screen.paste(image, (20, 20), image)
-        screen.paste(_colour(rng), (0, 0, 3, 3))
+        screen.paste(vivid(rng), (0, 0, 3, 3))
         if rng.random() < 0.25:
             screen.save(content := io.BytesIO(), "JPEG", quality=int(rng.integers(60, 95)))
             screen = Image.open(content)

@@ -14,6 +14,8 @@ import hqrecog
 from benchmarks import protocols
 from benchmarks.adding import with_photos
 from benchmarks.lettering import lettered
+from benchmarks.marks import marked
+from benchmarks.plates import plated
 from benchmarks.protocols import apply, subset
 from benchmarks.screens import captioned
 from hqrecog.api.models import committee_of
@@ -196,7 +198,10 @@ def blanks(data, name):
 
 
 def background(data, name, count):
-    return Trial(_model(data, name), subset(protocols.backgrounds(data, 0, 12), count), POOR_FIT)
+    cases = subset(protocols.backgrounds(data, 0, 12), count) + subset(
+        protocols.backgrounds(data, 0, 5, 320), count // 2
+    )
+    return Trial(_model(data, name), cases, POOR_FIT)
 
 
 def _neighbours(data, rng, labels):
@@ -344,6 +349,20 @@ def spun(data, draw):
     return Trial(hqrecog.train(kept, rotate=True), cases)
 
 
+def marks(data, draw, clutter=False):
+    drawings, cases = marked(data, draw)
+    if clutter:
+        return Trial(hqrecog.train(drawings), protocols.backgrounds(data, 0, 12, 200)[draw::12], POOR_FIT)
+    return Trial(hqrecog.train(drawings), cases)
+
+
+def plates(data, scratch, draw):
+    (folder := scratch / f"plates-{draw}").mkdir()
+    (first, *makers), rotate = plated(folder, draw), bool(draw % 2)
+    cases = [x for n, own in enumerate(makers) for x in protocols.simulated(own, data, 24, n, 180 if rotate else 7)]
+    return Trial(hqrecog.train(dict(list(first.items())[1:]), rotate=rotate), cases)
+
+
 def captions(data, draw, greyed=False):
     drawings, own, others, grey = captioned(draw)
     model = hqrecog.train(drawings)
@@ -431,6 +450,9 @@ def trials(data: Path, scratch: Path):
         add("lettering", lettering, scratch, draw, (30, 30, 30, 3)[draw % 4])
     for draw in range(12):
         add("lettering", taught_lettering, scratch, draw)
+        add("plates", plates, scratch, draw)
+        add("marks", marks, draw)
+        add("marks", marks, draw, True)
     for draw in range(4):
         add("simulated", spun, draw)
     add("signs", paper_background)

@@ -29,9 +29,11 @@ def detect(
     Only the `labels` are listed, if given; the others still compete.
     """
     from hqrecog.core.detect import detection
+    from hqrecog.core.detect.scene import Scene
 
     wanted, members = None if labels is None else known_labels(model, labels), committee_of(model).members
-    found = detection.detect(members, pixels_of(image), check_strictness(strictness), max(threads, 1), doubtful)
+    scene = Scene(pixels_of(image))
+    found = detection.detect(members, scene, check_strictness(strictness), max(threads, 1), doubtful)
     return [each for each in found if wanted is None or each.label in wanted]
 
 

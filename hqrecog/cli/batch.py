@@ -24,6 +24,8 @@ Work = Callable[[list[Entry]], list[T]]
 FIRST_CHUNK = 24  # inputs; chunks then double, so the first results come soon and a few photos need no workers
 BOXES_A_READ = 1000  # more boxes on one photo are worth sharing out
 WINDOWS_WORKERS = 61  # the most that a process can wait on there
+LONG_RUN = 8  # chunks
+FORKS = sys.platform == "linux"  # workers then share the model and the libraries; elsewhere it is not safe
 CHUNK_BYTES = 4 << 20  # of image files; large photos are shared out a few at a time
 
 _work: Work[Any]  # in a worker process
@@ -41,6 +43,12 @@ def ready_model(path: Path) -> Model:
     for member in committee_of(model := load(path)).members:
         member.warm_up()
     return model
+
+
+def rehearse(model: Model) -> None:
+    """Before a long run: what each worker would work out and keep for itself is then worked out and kept once."""
+    for member in committee_of(model).members if FORKS else ():
+        member.rehearse()
 
 
 def entries_of(inputs: Iterable[str], null: bool) -> Iterator[Entry]:
@@ -120,8 +128,7 @@ def in_parallel(work: Callable[[list[Any]], list[T]], chunks: Iterator[list[Any]
     import multiprocessing
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
-    # Forked workers share the model and the loaded libraries; elsewhere forking is not safe.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context = multiprocessing.get_context("fork" if FORKS else "spawn")
     jobs = min(jobs, WINDOWS_WORKERS) if sys.platform == "win32" else jobs
     pool = ProcessPoolExecutor(jobs, context, _start_worker, (work,))
     waiting: deque[Future[list[T]]] = deque()
@@ -143,16 +150,24 @@ def in_parallel(work: Callable[[list[Any]], list[T]], chunks: Iterator[list[Any]
 
 
 def run_batch(
-    work: Work[T], entries: Iterable[Entry], jobs: int | None, most: int, streaming: bool, alone: Work[T] | None = None
+    model: Model,
+    work: Work[T],
+    entries: Iterable[Entry],
+    jobs: int | None,
+    most: int,
+    streaming: bool,
+    alone: Work[T] | None = None,
 ) -> Iterator[T]:
     """`work`'s results for chunks of up to `most` entries. `alone` takes its place when no workers are started."""
     chunks = _chunks(entries, most)
     ahead = [] if streaming else list(islice(chunks, 2))
     jobs = jobs or (cores() if streaming or len(ahead) > 1 else 1)
     if not streaming:
-        ahead += islice(chunks, max(jobs - 2, 0))
+        ahead += islice(chunks, max(jobs, LONG_RUN) - 2)
         jobs = min(jobs, len(ahead))
     if jobs > 1:
+        if len(ahead) >= LONG_RUN:
+            rehearse(model)
         yield from in_parallel(work, chain(ahead, chunks), jobs)
     else:
         for chunk in filter(None, chain(ahead, chunks)):

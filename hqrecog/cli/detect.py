@@ -69,7 +69,7 @@ def command(
     if style == "csv":
         emit(csv_line(["path", "label", "x1", "y1", "x2", "y2", *COLUMNS]))
     scenes = run_batch(
-        partial(work, 1), entries_of(inputs, null), jobs, 1, "-" in inputs, partial(work, jobs or cores())
+        model, partial(work, 1), entries_of(inputs, null), jobs, 1, "-" in inputs, partial(work, jobs or cores())
     )
     with Report() as report, feature_collection(style == "geojson") as as_feature:
         for entry, size, records, files in scenes:

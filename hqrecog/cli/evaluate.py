@@ -65,7 +65,7 @@ def command(
     tally, work = Tally(model.labels, stages), partial(answers, model, stages, strictness, LastImage())
     mistakes: list[tuple[str, str, Any]] = []
     with Report() as report:
-        for entry, result in run_batch(work, labelled_entries(photos, say), jobs, BATCH, streaming=False):
+        for entry, result in run_batch(model, work, labelled_entries(photos, say), jobs, BATCH, streaming=False):
             report.done(error=result if isinstance(result, str) else None)
             tally.add(entry.label, result)
             if not isinstance(result, str) and (truth := tally.known(entry.label or "")) not in (None, result.best):
@@ -88,7 +88,7 @@ def _scenes(table: Path, model: Model, style: str, sheet: Path | None, strictnes
     scenes, tally = labelled_scenes(table, say), SceneTally(model.labels)
     mistakes: list[tuple[str, Mistake]] = []
     with Report() as report:
-        for entry, seen in run_batch(partial(seen_in, model, strictness), scenes, jobs, 1, streaming=False):
+        for entry, seen in run_batch(model, partial(seen_in, model, strictness), scenes, jobs, 1, streaming=False):
             report.done(error=seen if isinstance(seen, str) else None)
             mistakes += [(entry.path, each) for each in tally.add(scenes[entry], seen)]
             del mistakes[pictures.SHEET_MISTAKES :]

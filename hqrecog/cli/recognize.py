@@ -111,7 +111,7 @@ def command(
     shown: list[tuple[str, Recognition]] = []
     hinted = False
     with Report() as report:
-        for answer in run_batch(work, entries, jobs, BATCH, streaming="-" in inputs):
+        for answer in run_batch(model, work, entries, jobs, BATCH, streaming="-" in inputs):
             for path, content in answer.files:
                 write_atomically(path, content)
             if boxes:

@@ -17,10 +17,9 @@ from hqrecog.io.text import printable
 
 if TYPE_CHECKING:
     from hqrecog import Model, Sighting
-    from hqrecog.core.arrays import Pixels
-    from hqrecog.core.survey.tracks import Find
+    from hqrecog.core.survey.tracks import Find, Searched
 
-MOST_WORKERS = 4  # by default: one process follows the finds, and each worker has two seconds of frames waiting
+MOST_WORKERS = 4  # by default: one process follows the finds, and each worker has two stretches of frames waiting
 FIELDS = ("label", "confidence", "time", "start", "end", "frames", "box", "damaged", "latitude", "longitude")
 COLUMNS = ("path", *FIELDS[:6], "x1", "y1", "x2", "y2", *FIELDS[7:], "error")
 
@@ -65,7 +64,7 @@ def command(
     if start and (not gpx or len(inputs) > 1):
         raise click.UsageError("--start goes with --gpx and one INPUT")
     from hqrecog.api.drives import sightings
-    from hqrecog.cli.batch import cores, in_parallel, ready_model
+    from hqrecog.cli.batch import cores, in_parallel, ready_model, rehearse
     from hqrecog.io import pictures
     from hqrecog.io.drives import Drive
     from hqrecog.io.files import write_atomically
@@ -76,8 +75,10 @@ def command(
     if sheet:
         pictures.check_sheet(sheet)
     model, route, workers = ready_model(model_file), Route(gpx) if gpx else None, jobs or min(cores(), MOST_WORKERS)
+    if workers > 1:
+        rehearse(model)
 
-    def search(frames: Iterator[Pixels]) -> Iterator[list[Find]]:
+    def search(frames: Iterator[Searched]) -> Iterator[list[Find]]:
         return in_parallel(partial(_searched, model, strictness), ([each] for each in frames), workers)
 
     if style == "csv":
@@ -115,11 +116,11 @@ def command(
             pictures.survey_sheet(sheet, model, shown)
 
 
-def _searched(model: Model, strictness: float, frames: list[Pixels]) -> list[list[Find]]:
+def _searched(model: Model, strictness: float, frames: list[Searched]) -> list[list[Find]]:
     from hqrecog.api.models import committee_of
     from hqrecog.core.survey.tracks import finds
 
-    return [finds(committee_of(model).members, strictness, pixels) for pixels in frames]
+    return [finds(committee_of(model).members, strictness, each) for each in frames]
 
 
 _ROW = "  {:>7}  {:>6}  {:>10}  {:7}  {:>10}  {:>11}  {}"  # rows stream out, so the widths are fixed

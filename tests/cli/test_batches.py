@@ -150,12 +150,14 @@ def test_workers_keep_to_a_containers_quota(monkeypatch):
     assert batch.cores() == 1
 
 
-def test_a_large_photo_is_decoded_once_for_all_its_boxes(tmp_path, monkeypatch):
+def test_a_large_photo_is_decoded_once_for_all_its_boxes(model, tmp_path, monkeypatch):
     Image.new("RGB", (1500, 1000)).save(path := tmp_path / "large.bmp")
     entries = [Entry(str(path), None, (number, 0, number + 30, 30), "") for number in range(60)]
     reads, read, plain = [], images.LastImage(), images.read_image
     monkeypatch.setattr(images, "read_image", lambda path: reads.append(path) or plain(path))
-    sizes = batch.run_batch(lambda chunk: [[read(each.path).size for each in chunk]], entries, 2, 96, streaming=False)
+    sizes = batch.run_batch(
+        model, lambda chunk: [[read(each.path).size for each in chunk]], entries, 2, 96, streaming=False
+    )
     assert (list(sizes), len(reads)) == ([[4_500_000] * 60], 1)
     Image.new("RGB", (9, 9)).save(path)
     assert read(str(path)).shape == (9, 9, 3)

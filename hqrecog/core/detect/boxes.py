@@ -5,6 +5,7 @@ import numpy as np
 from hqrecog.core.arrays import Floats, Ints
 
 USUAL_SIZE = 32  # pixels across
+SAME_SIZE, SAME_CENTRE = 0.22, 0.2  # in e-folds and in sides: the steps to which boxes are rounded to be merged
 LEAST_PART = 1 / 64  # of a box's area: anything smaller is too small to be a part of its object
 
 
@@ -19,6 +20,15 @@ def log_size(boxes: Floats) -> Floats:
 def grown(boxes: Floats, factors: Floats | float) -> Floats:
     centres, halves = (boxes[:, 2:] + boxes[:, :2]) / 2, sides(boxes) / 2 * np.reshape(factors, (-1, 1))
     return np.hstack([centres - halves, centres + halves])
+
+
+def merged(boxes: Floats) -> tuple[Floats, Floats]:
+    """The means of boxes that are nearly the same, and how many make each."""
+    steps = (np.log(sides(boxes)) / SAME_SIZE).round()
+    places = ((boxes[:, 2:] + boxes[:, :2]) / 2 / (SAME_CENTRE * np.exp(SAME_SIZE * steps))).round()
+    _, group, counts = np.unique(np.hstack([steps, places]), axis=0, return_inverse=True, return_counts=True)
+    np.add.at(totals := np.zeros((len(counts), 4)), group.ravel(), boxes)
+    return totals / counts[:, None], counts.astype(float)
 
 
 def overlaps(boxes: Floats, box: Floats, *, of_smaller: bool = False) -> Floats:

@@ -15,8 +15,9 @@ from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.register.search import CELLS, REACH, choose_prototypes, pooled_drawings, pooling, with_outline
 
 SMALLEST = 18.5  # pixels: the size of the first pyramid level, which also finds objects a little smaller
-LEVEL_STEP = 1.24  # between sizes; correlation tolerates about half of it
-PROTOTYPES, COVERED = 20, 0.55  # the most averaged drawings that are looked for; each costs two FFTs a tile
+LEVEL_STEP = 1.35  # between sizes; correlation tolerates about half of it
+PROTOTYPES, COVERED = 24, 0.35  # the most averaged drawings that are looked for; each costs two FFTs a tile
+FAIRNESS = 0.6  # at 0, families get prototypes by their size, and a lone outline in a large catalogue gets none
 AVERAGED = 32  # the most images in one such average
 LONGEST = 1.7  # the longest side of a prototype, in sides of a square of its area
 SIDE, FRAME = 12, 8  # pixels and cells across an object; more is slower in proportion to the square
@@ -31,7 +32,7 @@ LEAST_SCORE = 0.36  # places that correlate less are never objects
 class Proposer:
     def __init__(self, grid: Templates) -> None:
         self.channels = grid.gallery.channels
-        groups = choose_prototypes(grid, PROTOTYPES, COVERED)
+        groups = choose_prototypes(grid, PROTOTYPES, COVERED, FAIRNESS)
         aspects = grid.gallery.aspects[[group[0] for group in groups]]
         self.sides = np.stack([aspects**0.5, aspects**-0.5], axis=1)
         self.sides /= np.maximum(self.sides.max(axis=1, keepdims=True) / LONGEST, 1)
@@ -57,7 +58,7 @@ class Proposer:
         """Boxes (k, 4) that are local maxima of the correlation."""
         from concurrent.futures import ThreadPoolExecutor
 
-        tiles, size = [], float(SMALLEST)
+        tiles, size = [], SMALLEST * scene.coarseness
         while (size * self.sides <= LEVEL_STEP * scene.size).all(axis=1).any():
             # Tiles overlap by a kernel, and start early enough for an object at the very edge.
             cell, first = size * REACH / FRAME, FRAME / 4 - self.cells / 2 - 1

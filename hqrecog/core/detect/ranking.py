@@ -13,6 +13,7 @@ from hqrecog.core.register.search import CELLS, UPRIGHT, Posed, Search, pooling
 CHUNK = 48  # proposals at once, to stay in the cache
 MOST_IMAGES = 1500  # that are compared; more take time and memory in proportion
 COLOUR = 0.2  # of agreeing tints beside agreeing edges
+SLANT = 2.0  # times by which perspective may change the proportions of an object
 BORDER = 0.15  # of a proposal: what is cut with it, beyond its largest size
 
 
@@ -21,6 +22,13 @@ class Ranker:
         self.grid, gallery = search.grid, search.grid.gallery
         index = evenly(np.arange(len(gallery.images)), MOST_IMAGES)
         self.posed = search.posed if gallery.profile.rotate else Posed.filling(self.grid, index, UPRIGHT, COLOUR)
+
+    def shaped(self, boxes: Floats) -> Floats:
+        """Those that have about the proportions of some image."""
+        aspects = np.divide(*sides(boxes).T)
+        return np.asarray(
+            boxes[(aspects * SLANT > self.posed.aspects.min()) & (aspects < SLANT * self.posed.aspects.max())]
+        )
 
     def rank(self, scene: Scene, boxes: Floats, sizes: tuple[float, ...]) -> tuple[Floats, Floats]:
         """For each box: the best of these multiples of its size, and its correlations, both (k, images)."""

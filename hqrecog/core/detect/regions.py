@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from hqrecog.core.arrays import Flags, Floats
+from hqrecog.core.arrays import Flags, Floats, Pixels
 from hqrecog.core.detect.boxes import sides
 from hqrecog.core.detect.scene import Scene
 from hqrecog.core.imaging.edges import opponent
@@ -22,36 +22,38 @@ SMALLEST, THINNEST, FILLED = 8, 0.1, 0.2  # the least longer side in pixels, rat
 NEIGHBOURS = np.ones((3, 3), bool)
 
 
-def _octave(scene: Scene, most: int) -> tuple[Floats, int]:
+def _octave(scene: Scene, most: int) -> tuple[Pixels, int]:
+    most = round(most / scene.coarseness**2)
     level = next((n for n, each in enumerate(scene.octaves) if each[..., 0].size <= most), len(scene.octaves) - 1)
-    return opaque(planar(scene.octaves[level])), 2**level
+    return scene.octaves[level], 2**level
 
 
 def _components(mask: Flags, filled: float = 0.0) -> Floats:
     """The boxes of those that are large enough."""
-    labels, _ = ndimage.label(mask, NEIGHBOURS)
-    areas = np.bincount(labels[mask], minlength=1)
-    (large,) = np.nonzero(areas >= 2 * SMALLEST)
-    if not len(large):
-        return np.empty((0, 4))
-    numbers = np.zeros(len(areas), np.int32)
-    numbers[large] = np.arange(1, len(large) + 1)
-    spans = ndimage.find_objects(numbers.take(labels))
-    boxes = np.array([(x.start, y.start, x.stop, y.stop) for y, x in spans], float)
-    return np.asarray(boxes[areas[large] >= filled * sides(boxes).prod(axis=1)])
+    padded = np.zeros((len(mask), width := mask.shape[1] + 1), bool)
+    padded[:, 1:] = mask
+    flat = np.append(padded, False)
+    starts, stops = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T  # of runs, which are far fewer than pixels
+    labels, count = ndimage.label(padded, NEIGHBOURS)
+    owners, (rows, lefts) = labels.ravel()[starts + 1], np.divmod(starts, width)
+    ends = np.full((4, count + 1), width + len(mask))
+    for end, values in zip(ends, (lefts, rows, starts - stops - lefts, -rows - 1), strict=True):
+        np.minimum.at(end, owners, values)
+    boxes, areas = np.abs(ends.T).astype(float), np.bincount(owners, stops - starts, count + 1)
+    return np.asarray(boxes[areas >= np.maximum(2 * SMALLEST, filled * sides(boxes).prod(axis=1))])
 
 
 def _usable(boxes: Floats) -> Floats:
     longer = sides(boxes).max(axis=1)
-    return np.unique(boxes[(longer >= SMALLEST) & (sides(boxes).min(axis=1) >= THINNEST * longer)], axis=0)
+    return np.asarray(boxes[(longer >= SMALLEST) & (sides(boxes).min(axis=1) >= THINNEST * longer)])
 
 
 def figures(scene: Scene) -> Floats:
     """Boxes (k, 4) of connected edges, as the things on a screen or a page are. A busy scene has none."""
-    image, zoom = _octave(scene, FIGURE_PIXELS)
-    rough = image[:, ::7]
-    if np.mean(np.abs(np.diff(rough)).max(axis=0) < STEP / 4) < PLAIN:
+    pixels, zoom = _octave(scene, FIGURE_PIXELS)
+    if np.mean(np.abs(np.diff(opaque(planar(pixels[::7])))).max(axis=0) < STEP / 4) < PLAIN:
         return np.empty((0, 4))
+    image = opaque(planar(pixels))
     edges = np.zeros(image.shape[1:], bool)
     for plane in image:
         edges[:, 1:] |= np.abs(np.diff(plane, axis=1)) > STEP
@@ -62,13 +64,14 @@ def figures(scene: Scene) -> Floats:
         + join // 2 * np.array([1, 1, -1, -1])
         for join in JOINS
     ]
-    return _usable(np.concatenate(boxes)) * zoom
+    return np.unique(_usable(np.concatenate(boxes)), axis=0) * zoom
 
 
 def regions(scene: Scene) -> Floats:
     """Boxes (k, 4) of regions that are lighter, darker or more coloured than all around them."""
-    image, zoom = _octave(scene, REGION_PIXELS)
-    return _usable(np.concatenate([_components(mask, FILLED) for mask in _level_sets(opponent(image))])) * zoom
+    pixels, zoom = _octave(scene, REGION_PIXELS)
+    masks = _level_sets(opponent(opaque(planar(pixels))))
+    return _usable(np.concatenate([_components(mask, FILLED) for mask in masks])) * zoom
 
 
 def _level_sets(image: Floats) -> Iterator[Flags]:

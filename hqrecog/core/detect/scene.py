@@ -17,11 +17,13 @@ def _halved(pixels: Pixels) -> Pixels:
 
 
 class Scene:
-    def __init__(self, pixels: Pixels) -> None:
+    """`coarseness` is the least size that is searched for, in times the usual. The search is quicker by its square."""
+
+    def __init__(self, pixels: Pixels, coarseness: float = 1.0) -> None:
         self.pixels, self.size, self.octaves = pixels, np.array(pixels.shape[1::-1]), [pixels]
         while min(self.octaves[-1].shape[:2]) >= LEAST_SIDE:
             self.octaves.append(_halved(self.octaves[-1]))
-        self.megapixels = self.size.prod() / 1e6
+        self.coarseness, self.megapixels = coarseness, self.size.prod() / coarseness**2 / 1e6
         self._planes: dict[int, Pixels] = {}
 
     def windows(self, boxes: Floats, side: int, channels: int) -> Floats:

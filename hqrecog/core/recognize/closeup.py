@@ -10,9 +10,11 @@ from hqrecog.core.catalogue.templates import Templates
 from hqrecog.core.imaging.correlation import products
 from hqrecog.core.imaging.flow import flow
 from hqrecog.core.imaging.pose import Pose
-from hqrecog.core.imaging.resample import displaced, warp
+from hqrecog.core.imaging.resample import displaced, pooled, warp
+from hqrecog.core.recognize.evidence import Evidence
 from hqrecog.core.register.pairs import Pairs, Patches
 
+PLACES, WORST = 13, 3  # a side of the grid of local misfits, and how many of them make the worst
 BORDER = 4  # pixels kept around the frame, for the outline and the flow
 
 
@@ -70,6 +72,16 @@ class CloseUp:
 def worst(maps: Floats, count: int) -> Floats:
     """The mean of the `count` highest values of each map."""
     return np.asarray(np.sort(maps.reshape(len(maps), -1))[:, -count:].mean(axis=1))
+
+
+def local_misfits(products: Floats) -> Evidence:
+    """From weighted `products` (k, 3, side, side): where the edges agree least, and which side has more of them."""
+    seen, both, drawn = pooled(products, PLACES).swapaxes(0, 1)
+    return {
+        "worst edges": worst(seen + drawn - 2 * both, WORST),
+        "extra edges": worst(seen - both, WORST),
+        "missing edges": worst(drawn - both, WORST),
+    }
 
 
 def mean(maps: Floats, weights: Floats) -> Floats:

@@ -16,6 +16,7 @@ from hqrecog.core.imaging.lighting import lit_design
 from hqrecog.core.imaging.resample import blur, resize, whole
 from hqrecog.core.linear import Design
 
+KEPT_DESIGNS = 64  # regressions, of about a megabyte each
 AXES = 8  # dimensions of the variation among images of one pose
 FALLING = (0.4, 0.25)  # σ of successive fits, as shares of the photo's contrast
 NOISE = 1.5  # the inliers' σ over their weighted RMS residual, which the weights make too small
@@ -45,7 +46,7 @@ class ColourFit:
 
 class ColourFitter:
     def __init__(self, gallery: Gallery, same_pose: Callable[[int], tuple[int, ...]]) -> None:
-        self.gallery, self.same_pose, self._design = gallery, same_pose, lru_cache(64)(self._make_design)
+        self.gallery, self.same_pose, self._design = gallery, same_pose, lru_cache(KEPT_DESIGNS)(self._make_design)
 
     def _make_design(self, group: tuple[int, ...]) -> tuple[Design, Flags, int]:
         """The regression on some images: their mean, its lighting terms and their main differences."""

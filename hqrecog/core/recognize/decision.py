@@ -20,6 +20,7 @@ SCENE_TESTS = {CLUTTER: POOR_FIT, LETTERS: POOR_FIT} | TESTS
 OVERRULING = "overruling"  # one more for an answer from added photos, if the drawings alone give another
 FIRST, TRAILING = "first score", "trailing"  # on the cues that cost little; and how far behind that leaves a candidate
 IN_DOUBT = 6.0  # log odds behind the leader within which candidates get a closer look; at 4, some right ones are lost
+SETTLED = "settled"  # a test on those cues, whose bar only answers that would pass all the others can reach
 DAMAGE = "damage"  # one more test, which refuses nothing
 SURE = 4.0  # log odds beyond the usual bar that strictness 1 asks for
 CLEAR_LEAD = 40.0  # log odds over the runner-up beyond which more says nothing
@@ -37,10 +38,24 @@ def by_label(scores: Floats, photo: Ints, labels: Ints) -> tuple[Floats, Floats]
     return scores + POOLING * np.log(totals / np.bincount(group))[group], strengths / totals[group]
 
 
-def trailing(weights: Weights, evidence: Evidence, pairs: Pairs) -> Floats:
-    """Log odds behind each photo's leader by the first score. What the stage before chose is never behind."""
-    odds = weigh(weights, evidence)
-    return np.where(evidence["chain"] > 0, 0.0, odds[pairs.leaders(odds)][pairs.photo] - odds)
+def sifted(shortcuts: Mapping[str, Weights], evidence: Evidence, pairs: Pairs, leaders: Ints) -> Evidence:
+    """From the cheap cues: how far each candidate trails, and the odds by which a lone leader is beyond doubt.
+
+    What the stage before chose never trails.
+    """
+    behind, settled = np.zeros((2, len(pairs.photo)))
+    if FIRST in shortcuts:
+        odds = weigh(shortcuts[FIRST], evidence)
+        behind = np.where(evidence["chain"] > 0, 0.0, odds[pairs.leaders(odds)][pairs.photo] - odds)
+    if SETTLED in shortcuts:
+        lone = leaders[(np.bincount(pairs.photo, behind < IN_DOUBT) == 1) & (behind[leaders] == 0)]
+        settled[lone] = weigh(shortcuts[SETTLED], evidence)[lone].clip(0)
+    return {TRAILING: behind, SETTLED: settled}
+
+
+def in_doubt(evidence: Evidence) -> Flags:
+    """Which candidates get a closer look."""
+    return np.asarray((evidence[TRAILING] < IN_DOUBT) & (evidence[SETTLED] == 0))
 
 
 def scored(weights: Weights, evidence: Evidence, pairs: Pairs, labels: Ints) -> Floats:
@@ -82,12 +97,15 @@ def decide(
     """For each answer. `hidden` is each one's share of outliers, which only chooses the words of a reason."""
     reasons = [reason for test, reason in tests.items() if test in weights]
     odds = np.stack([weigh(weights[test], evidence) for test in tests if test in weights], axis=1)
+    settled = np.broadcast_to(evidence.get(SETTLED, 0), len(odds))
+    odds[settled > 0] = SURE + settled[settled > 0, None]
+    damages = (weigh(weights[DAMAGE], evidence) > 0) & (settled == 0)
     occluded, verdicts = (hidden >= HIDDEN) & (odds[:, 0] > 0), []
     overruling = weigh(weights[OVERRULING], evidence) if OVERRULING in weights else odds.min(axis=1)
-    for row, covered, damage, over in zip(odds, occluded, weigh(weights[DAMAGE], evidence), overruling, strict=True):
+    for row, covered, damage, over in zip(odds, occluded, damages, overruling, strict=True):
         confidences = confidence_of(row)
         reason = next((reason for reason, each in zip(reasons, confidences, strict=True) if each < strictness), None)
         reason = "too much hidden" if covered and reason in (RUNNER_UP, DETAILS) else reason
-        damaged = bool(damage > 0 and not reason)
+        damaged = bool(damage and not reason)
         verdicts.append(Verdict(reason, float(confidences.min()), damaged, float(row.min()), float(over)))
     return verdicts

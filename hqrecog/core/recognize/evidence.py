@@ -30,8 +30,9 @@ def bend(terms: Floats) -> Floats:
 
 
 def weigh(weights: Weights, evidence: Evidence) -> Floats:
-    """Log odds."""
-    cues = np.stack([evidence[name] for name in weights["slopes"]], axis=1)
+    """Log odds. A cue that was not looked for is 0."""
+    absent = np.zeros(len(next(iter(evidence.values()))))
+    cues = np.stack([evidence.get(name, absent) for name in weights["slopes"]], axis=1)
     terms = cues @ np.array(list(weights["slopes"].values())) + weights["offsets"]
     return np.asarray(bend(terms) @ np.array(weights["scales"]) + weights["bias"])
 

@@ -1,6 +1,6 @@
 """Stage MATCH: the best candidates, looked at one by one by the scorers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from hqrecog.core.hq.penalties import GM
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.recognize.closeup import CloseUp
 from hqrecog.core.recognize.colour_fit import ColourFit, ColourFitter, trust_in
-from hqrecog.core.recognize.decision import IN_DOUBT, TRAILING, trailing
+from hqrecog.core.recognize.decision import in_doubt, sifted
 from hqrecog.core.recognize.evidence import Evidence, Weights
 from hqrecog.core.recognize.occlusion import uncovered
 from hqrecog.core.recognize.scorers.colour import Colour
@@ -21,6 +21,7 @@ from hqrecog.core.recognize.scorers.fine_print import fine_print
 from hqrecog.core.recognize.scorers.outline import outline
 from hqrecog.core.recognize.scorers.rigid import refined, rough
 from hqrecog.core.recognize.scorers.rivals import Rivals
+from hqrecog.core.recognize.scorers.settling import settling
 from hqrecog.core.recognize.scorers.views import views
 from hqrecog.core.register.alignment import Aligner
 from hqrecog.core.register.pairs import Pairs
@@ -44,7 +45,7 @@ class Compared:
     agreement: Floats  # (pairs,): near 1 for a perfect match, near 0 for none
     trust: Floats  # (batch, height, width): prior weights for fitting pixel values
     fits: list[tuple[Ints, ColourFit]]  # of pixel values, that were made on the way
-    fitted: Ints | int  # the image that each photo was fitted by in those, or -1
+    fitted: Ints | None  # the image that each photo was fitted by in those
 
 
 class DrawingMatcher:
@@ -56,39 +57,39 @@ class DrawingMatcher:
         self.aligner, self.grid, self.rivals, self.fitter = aligner, aligner.grid, neighbours.rivals, fitter
         self.scorers: Sequence[Scorer] = elastic, outline, Rivals(self.grid, self.rivals), Colour(self.grid)
 
-    def leading(self, registered: Registered) -> Pairs:
-        """One a photo: the registration that the stages start from."""
-        return registered.pairs[registered.pairs.leaders(registered.scores + registered.ranks)]
+    def leading(self, registered: Registered) -> Ints:
+        """One pair a photo: the registration that the stages start from."""
+        return registered.pairs.leaders(registered.scores + registered.ranks)
 
-    def compare(self, registered: Registered, leading: Pairs, votes: Votes, first: Weights | None) -> Compared:
-        """The weights `first` rule out candidates, whose further cues are then 0."""
-        shape, pairs = self.grid.gallery.shape, registered.pairs
-        trust, evidence = trust_in(registered.visible, shape), rough(self.grid, registered) | votes(pairs)
-        fits = self.fitter.fit_each(leading.image, registered.sample(leading, shape), trust)
-        evidence[TRAILING] = trailing(first, evidence, pairs) if first else np.zeros(len(pairs.photo))
-        doubtful = np.flatnonzero(evidence[TRAILING] < IN_DOUBT)
-        free = uncovered(fits, self.grid.shape)
-        closer = registered.realigned(self.aligner, pairs[doubtful], STEPS, self.rivals, free)
-        for name, values in self._closely(registered, closer, free).items():
-            evidence[name] = np.zeros(len(pairs.photo))
-            evidence[name][doubtful] = values
+    def _details(self, image: int) -> Floats:
+        return self.aligner.weights(image, self.rivals(image))
+
+    def compare(self, registered: Registered, votes: Votes, shortcuts: Mapping[str, Weights]) -> Compared:
+        """Candidates that the `shortcuts` rule out, or settle on, get no closer look. Their further cues are 0."""
+        gallery, pairs, leaders = self.grid.gallery, registered.pairs, self.leading(registered)
+        trust, samples = trust_in(registered.visible, gallery.shape), registered.sample(pairs[leaders], gallery.shape)
+        fits = self.fitter.fit_each(pairs.image[leaders], samples, trust)
+        evidence = rough(self.grid, registered) | votes(pairs)
+        evidence |= settling(gallery, registered, leaders, self._details, samples, fits)
+        evidence |= sifted(shortcuts, evidence, pairs, leaders)
+        doubtful = np.flatnonzero(in_doubt(evidence))
         agreement, poses = registered.scores.copy(), pairs.pose.matrix.copy()
-        agreement[doubtful], poses[doubtful] = closer.scores, closer.pairs.pose.matrix
-        return Compared(replace(pairs, pose=Pose(poses)), evidence, agreement, trust, fits, leading.image)
+        if len(doubtful):
+            kept, part = np.flatnonzero(np.bincount(pairs.photo[doubtful])), registered.only(doubtful)
+            free = uncovered(fits, self.grid.shape)[kept]
+            closer = part.realigned(self.aligner, part.pairs, STEPS, self.rivals, free)
+            for name, values in self._closely(closer, registered.visible[kept].reshape(len(kept), -1), free).items():
+                evidence[name] = np.zeros(len(pairs.photo))
+                evidence[name][doubtful] = values
+            agreement[doubtful], poses[doubtful] = closer.scores, closer.pairs.pose.matrix
+        return Compared(replace(pairs, pose=Pose(poses)), evidence, agreement, trust, fits, pairs.image[leaders])
 
-    def _closely(self, registered: Registered, closer: Registered, free: Floats) -> Evidence:
+    def _closely(self, closer: Registered, visible: Floats, free: Floats) -> Evidence:
         order, parts = np.argsort(closer.pairs.image, kind="stable"), []
+        maps: Sequence[Callable[[int], Floats]] = self.grid.own_field, self.aligner.weights, self._details
         for chunk in np.array_split(order, len(order) // CHUNK + 1):
-            pairs, visible = closer.pairs[chunk], registered.visible.reshape(len(registered.photos), -1)
-            known = [
-                (
-                    self.grid.own_field(image),
-                    self.aligner.weights(image),
-                    self.aligner.weights(image, self.rivals(image)),
-                )
-                for image in pairs.image.tolist()
-            ]
-            drawn, inside, details = map(np.stack, zip(*known, strict=True))
+            pairs = closer.pairs[chunk]
+            drawn, inside, details = (np.stack(list(map(each, pairs.image.tolist()))) for each in maps)
             view = CloseUp(
                 self.grid, closer.patches, pairs, drawn, inside, details, visible[pairs.photo], free[pairs.photo]
             )
@@ -105,11 +106,12 @@ class PhotoMatcher:
     def __init__(self, fitter: ColourFitter) -> None:
         self.fitter, self.gallery = fitter, fitter.gallery
 
-    def leading(self, registered: Registered) -> Pairs:
-        return registered.pairs[registered.pairs.leaders(registered.ranks)]
+    def leading(self, registered: Registered) -> Ints:
+        return registered.pairs.leaders(registered.ranks)
 
-    def compare(self, registered: Registered, leading: Pairs, votes: Votes, first: Weights | None) -> Compared:
+    def compare(self, registered: Registered, votes: Votes) -> Compared:
         labels, listed, short = self.gallery.rival_of, [], registered.pairs
+        leading = short[self.leading(registered)]
         for at, aligned in zip(registered.placements, np.split(short.image, short.starts[1:]), strict=True):
             index = contenders(at.scores, labels, LABELS_FITTED)
             listed.append(np.append(index, aligned[~np.isin(labels[aligned], labels[index])]))
@@ -117,7 +119,7 @@ class PhotoMatcher:
         samples = registered.sample(leading, self.gallery.shape)
         trust = _coherence(samples) * trust_in(registered.visible, self.gallery.shape)
         evidence = views(self.fitter, pairs, samples, trust) | {"rough edges": replace(registered, pairs=pairs).ranks}
-        return Compared(pairs, evidence | votes(pairs), np.cbrt(evidence["edges found"]), trust, [], -1)
+        return Compared(pairs, evidence | votes(pairs), np.cbrt(evidence["edges found"]), trust, [], None)
 
 
 def _coherence(images: Floats) -> Floats:

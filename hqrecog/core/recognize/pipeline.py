@@ -9,16 +9,28 @@ from typing import NamedTuple
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
-from hqrecog.core.catalogue.gallery import Gallery
+from hqrecog.core.catalogue.gallery import STENCILS, Gallery, Kind
 from hqrecog.core.catalogue.neighbours import Neighbours
 from hqrecog.core.catalogue.templates import COARSE, FINE, Templates
 from hqrecog.core.hq.chain import Outcome
 from hqrecog.core.imaging.pose import PROJECTIVE, Pose
-from hqrecog.core.profile import STRICTNESS
+from hqrecog.core.imaging.resample import whole
+from hqrecog.core.profile import DRAWINGS, STRICTNESS
 from hqrecog.core.recognize.chains import family_chain, sampled
-from hqrecog.core.recognize.colour_fit import ColourFitter, trust_in
-from hqrecog.core.recognize.decision import CLEAR_LEAD, COLOURS, FIRST, POOR_FIT, TESTS, about_answers, decide, scored
+from hqrecog.core.recognize.colour_fit import KEPT_DESIGNS, ColourFitter, trust_in
+from hqrecog.core.recognize.decision import (
+    CLEAR_LEAD,
+    COLOURS,
+    FIRST,
+    POOR_FIT,
+    SETTLED,
+    TESTS,
+    about_answers,
+    decide,
+    scored,
+)
 from hqrecog.core.recognize.evidence import Calibration, Evidence
+from hqrecog.core.recognize.inks import in_one_ink
 from hqrecog.core.recognize.matching import Compared, DrawingMatcher, PhotoMatcher
 from hqrecog.core.recognize.results import Overlay, Recognition, StageResult
 from hqrecog.core.recognize.scorers.chain import chain, vote
@@ -71,6 +83,16 @@ class Recognizer:
         """Work out now what every photo needs, so that forked workers share it."""
         _ = self.gallery.profile.align and (self.placer.grid.bank, self.placer.grid.colour_bank)
 
+    def rehearse(self) -> None:
+        """Look closely at each image of a small gallery, so that forked workers share all that is kept of them."""
+        gallery = self.gallery
+        if len(gallery.images) <= KEPT_DESIGNS:
+            images, sides = gallery.floats(np.arange(len(gallery.images))), gallery.aspects * gallery.side
+            photos = [
+                Photo(x, whole(x), (0, 0, width, gallery.side), True) for x, width in zip(images, sides, strict=True)
+            ]
+            self.staged(self.register(photos), gallery.profile.stages)
+
     def for_channels(self, channels: int) -> "Recognizer":
         """The recogniser for photos with that many channels."""
         return self._grey if channels < self.gallery.channels else self
@@ -81,13 +103,28 @@ class Recognizer:
         stages: Sequence[str] | None = None,
         strictness: float = STRICTNESS,
         tests: Mapping[str, str] = TESTS,
-        negatives: bool = False,
+        other_inks: bool = False,
     ) -> list[Recognition]:
-        """With `negatives`, what fits nothing may be a mark printed light on dark: not the same, but the nearest."""
+        """With `other_inks`, a doubtful stencil is looked at again in one ink, and what fits nothing as its negative.
+
+        That may be a mark printed light on dark: not the same, but the nearest.
+        """
         answers = self._answers(photos, stages, strictness, tests)
-        unfit = [at for at, each in enumerate(answers) if each.reason == POOR_FIT and negatives]
-        others = self._answers([photos[at].negative() for at in unfit], stages, strictness, tests)
-        for at, other in zip(unfit, others, strict=True):
+        if not other_inks:
+            return answers
+
+        def again(changed: dict[int, Photo]) -> Iterator[tuple[int, Recognition]]:
+            return zip(changed, self._answers(list(changed.values()), stages, strictness, tests), strict=True)
+
+        inked = (
+            (at, in_one_ink(photos[at], each.stages[-1]))
+            for at, each in enumerate(answers)
+            if each.odds < 0 and self.gallery.kinds[each.stages[-1].image] in STENCILS
+        )
+        for at, other in again({at: photo for at, photo in inked if photo}):
+            if other.best == answers[at].best and other.odds > answers[at].odds:
+                answers[at] = other
+        for at, other in again({at: photos[at].negative() for at, x in enumerate(answers) if x.reason == POOR_FIT}):
             if other.reason != POOR_FIT:
                 answers[at] = replace(answers[at], reason=COLOURS, stages=other.stages)
         return answers
@@ -96,8 +133,12 @@ class Recognizer:
         self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float, tests: Mapping[str, str]
     ) -> list[Recognition]:
         results: dict[int, Recognition] = {}
+        stages = stages or self.gallery.profile.stages
+        # The settling test has seen only boxes of drawings, after the whole chain.
+        settles = tuple(stages) == DRAWINGS.stages and tests is TESTS and self.gallery.kinds.max() < Kind.LEARNT
+        shortcuts = [FIRST, SETTLED] if settles else [FIRST]
         for able, index, batch in self.sorted(photos):
-            staged = able.staged(registered := able.register(batch), stages or self.gallery.profile.stages)
+            staged = able.staged(registered := able.register(batch), stages, shortcuts)
             done, (source, evidence) = staged.results, able.weighed(registered, staged)
             hidden = np.array([each[-1].overlay.outlier_fraction for each in done])
             verdicts = decide(self.calibration[source], evidence, hidden, strictness, tests)
@@ -118,26 +159,24 @@ class Recognizer:
     def register(self, photos: list[Photo]) -> Registered:
         return register(photos, self.placer.place(photos), self.aligner)
 
-    def compare(self, registered: Registered, answers: list[StageResult], thorough: bool = False) -> Compared:
-        """The evidence on each candidate. The `answers` of the stage before, if any ran, are candidates too.
-
-        Unless `thorough`, those that the first evidence rules out get no closer look.
-        """
-        leading = self.matcher.leading(registered)
+    def compare(self, registered: Registered, answers: list[StageResult], shortcuts: Sequence[str]) -> Compared:
+        """The evidence on each candidate. The `answers` of the stage before, if any ran, are candidates too."""
         if answers:
+            leading = registered.pairs[self.matcher.leading(registered)]
             registered = registered.including(
-                self.aligner, replace(leading, image=np.array([each.image for each in answers]))
+                self.aligner, replace(leading, image=np.array([x.image for x in answers]))
             )
         votes = partial(vote, answers, labels=self.gallery.label_of)
-        return self.matcher.compare(
-            registered, leading, votes, None if thorough else self.calibration["drawings"][FIRST]
-        )
+        if isinstance(self.matcher, PhotoMatcher):
+            return self.matcher.compare(registered, votes)
+        return self.matcher.compare(registered, votes, {x: self.calibration[self.matcher.source][x] for x in shortcuts})
 
-    def staged(self, registered: Registered, stages: Sequence[str]) -> Staged:
-        current, trust = self.matcher.leading(registered), trust_in(registered.visible, self.gallery.shape)
+    def staged(self, registered: Registered, stages: Sequence[str], shortcuts: Sequence[str] = (FIRST,)) -> Staged:
+        current = registered.pairs[self.matcher.leading(registered)]
+        trust = trust_in(registered.visible, self.gallery.shape)
         done: list[list[StageResult]] = [[] for _ in registered.photos]
         for matching, names in groupby(stages, lambda stage: stage == "MATCH"):
-            run, compared = list(names), self.compare(registered, _last(done)) if matching else None
+            run, compared = list(names), self.compare(registered, _last(done), shortcuts) if matching else None
             if compared:
                 scores = self._scores(compared)
                 current, trust = compared.pairs[compared.pairs.leaders(scores)], compared.trust
@@ -158,7 +197,7 @@ class Recognizer:
         answers, labels = _last(staged.results), self.gallery.label_of
         if self.gallery.profile.own_verdict and not staged.compared:
             return "chain", chain(staged.results, staged.samples)
-        compared = staged.compared or self.compare(registered, answers)
+        compared = staged.compared or self.compare(registered, answers, [FIRST])
         chosen = labels[compared.pairs.image] == labels[[answer.image for answer in answers]][compared.pairs.photo]
         # An answer of the chain starts from its own lead, and so stands unless the other evidence is against it.
         scores = self._scores(compared) + (0 if staged.compared else LEAD_SCALE * compared.evidence["chain"] * chosen)
@@ -209,7 +248,7 @@ class Recognizer:
             sigma=255 * float(fit.sigma[row]),
             iterations=int(fit.iterations[row]),
             converged=bool(fit.converged[row]),
-            angle=to_photo.angle(self.gallery.aspects[image]),
+            aspect=float(self.gallery.aspects[image]),
             image=image,
             picture=self._picture(image),
             overlay=Overlay(outcome.inside, *fitted, to_photo),

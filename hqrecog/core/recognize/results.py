@@ -64,10 +64,15 @@ class StageResult:
     sigma: float  # in 8-bit levels of the photo
     iterations: int
     converged: bool
-    angle: float  # degrees anticlockwise from the training image
     image: int = field(repr=False)  # the nearest training image
+    aspect: float = field(repr=False)  # its width over its height
     picture: NDArray[np.uint8] = field(repr=False, compare=False)  # that image, with its coverage as a last plane
     overlay: Overlay = field(repr=False, compare=False)
+
+    @property
+    def angle(self) -> float:
+        """Degrees anticlockwise from the training image."""
+        return self.overlay.to_photo.angle(self.aspect)
 
     @property
     def contrast(self) -> float | None:

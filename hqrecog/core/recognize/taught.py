@@ -20,7 +20,7 @@ from hqrecog.core.recognize.pipeline import Recognizer
 from hqrecog.core.recognize.results import Recognition
 from hqrecog.core.register.photo import Photo
 
-SETTLED = 1.5  # log odds from which the drawings' answer needs no second opinion; higher is slower
+CLEAR = 1.5  # log odds from which the drawings' answer needs no second opinion; higher is slower
 
 
 class TaughtRecognizer(Recognizer):
@@ -45,16 +45,19 @@ class TaughtRecognizer(Recognizer):
         super().warm_up()
         self.drawn.warm_up()
 
+    def rehearse(self) -> None:
+        self.drawn.rehearse()
+
     def recognize(
         self,
         photos: Sequence[Photo],
         stages: Sequence[str] | None = None,
         strictness: float = STRICTNESS,
         tests: Mapping[str, str] = TESTS,
-        negatives: bool = False,
+        other_inks: bool = False,
     ) -> list[Recognition]:
-        answers = list(map(self._renumbered, self.drawn.recognize(photos, stages, strictness, tests, negatives)))
-        again = [at for at, each in enumerate(answers) if each.odds < SETTLED or each.best in self.disputed]
+        answers = list(map(self._renumbered, self.drawn.recognize(photos, stages, strictness, tests, other_inks)))
+        again = [at for at, each in enumerate(answers) if each.odds < CLEAR or each.best in self.disputed]
         others = super().recognize([photos[at] for at in again], stages, strictness, tests)
         for at, other in zip(again, others, strict=True):
             answers[at] = self._better(answers[at], other, strictness)

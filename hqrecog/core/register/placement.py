@@ -19,9 +19,9 @@ from hqrecog.core.register.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, S
 
 STARTS, TURNED_STARTS = 4, 10  # prototypes aligned, upright and at any angle; more helps a little, at a cost for all
 STEPS = 2  # more changes nothing: the fine steps follow
-CENTRED_STARTS, CENTRED_STEPS = 2, 3  # of the first look, which takes the object to fill its window
+CENTRED_STARTS, CENTRED_STEPS = 2, 2  # of the first look, which takes the object to fill its window
 LOOSE_ZOOMS = (0.85, 1.0, 1.15, 1.3)  # or, without a box, to be one of these sizes
-PLAIN = 0.8  # the correlation from which that look needs no search
+PLAIN = 0.74  # the correlation from which that look needs no search
 SECOND_LOOK = 0.65  # and below which a box is searched again, as too large and as too small
 USUAL_SIZE = 0.85  # of a window: the least that a loose box explains
 SIZE_REWARD = 0.1  # correlation for each e-fold of size: a drawing that explains more beats one inside it

@@ -61,6 +61,13 @@ class Registered:
         pairs, products = aligner.align(self.patches, pairs, steps, rivals, fixed=fixed, uncovered=uncovered)
         return replace(self, pairs=pairs, products=products)
 
+    def only(self, rows: Ints) -> "Registered":
+        """Those pairs, and the photos that they are of."""
+        kept, photo = np.unique(self.pairs.photo[rows], return_inverse=True)
+        photos, placements = ([each[at] for at in kept] for each in (self.photos, self.placements))
+        pairs = replace(self.pairs[rows], photo=photo)
+        return Registered(photos, placements, np.empty(0), self.patches[kept.tolist()], pairs, np.empty(0))
+
     def including(self, aligner: Aligner, wanted: Pairs) -> "Registered":
         """The same, with the labels of `wanted`, one a photo, on the shortlists."""
         old, labels = self.pairs, aligner.grid.gallery.rival_of

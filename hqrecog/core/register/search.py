@@ -20,7 +20,7 @@ POOLING = 0.5  # in cells
 REACH = 1.05  # of the frame, so that the cells take in the whole outline
 OUTLINE_WEIGHT = 0.5  # of unsigned edges beside signed ones
 TILTS = Pose.turned(np.array([0.0, -0.24, 0.24]))  # radians; alignment reaches about half way between them
-UPRIGHT, ANY_ANGLE = slice(1), slice(None, None, 4)  # of the angles of `Turns`
+UPRIGHT, ANY_ANGLE = slice(1), slice(None, None, 3)  # of the angles of `Turns`
 BLOCK = 64  # images pooled at once, to bound the memory
 TILT_COST, STRETCH_COST = 0.015, 0.3  # correlation that a tilt, or a squared log stretch, must gain
 FREE_STRETCH = 0.15  # log aspect ratio that perspective often explains
@@ -35,22 +35,25 @@ LOOSE_WINDOW = np.array([0.12, 0.12, 0.88, 0.88])  # of an image without a box, 
 _ONE = np.ones(1)
 
 
-def choose_prototypes(grid: Templates, most: int, enough: float) -> list[Ints]:
+def choose_prototypes(grid: Templates, most: int, enough: float, fairness: float = 0) -> list[Ints]:
     """A few images that between them resemble all up to the correlation `enough`, picked greedily.
 
-    Each comes first in an array of the images that it stands for.
+    Each comes first in an array of the images of its family that it stands for.
+    At a `fairness` of 1, each family counts the same.
     """
     surveyed = evenly(np.arange(len(grid.gallery.images)), SURVEYED)
     aspects = grid.gallery.aspects[surveyed]
     likeness = grid.bank.correlate(grid.fields(surveyed), surveyed) - stretch_cost(aspects / aspects[:, None], _ONE)
-    worth = np.minimum(likeness, enough) ** 3
+    families = grid.gallery.family_of[surveyed]
+    worth = np.minimum(likeness, enough) ** 3 / np.bincount(families)[families, None] ** fairness
     chosen: list[int] = []
     covered = np.full(len(surveyed), -8, np.float32)
     while len(chosen) < most and (gains := np.maximum(worth - covered[:, None], 0).sum(axis=0)).max() > 1e-6:
         chosen.append(int(gains.argmax()))
         covered = np.maximum(covered, worth[:, chosen[-1]])
     nearest = np.array(chosen)[likeness[:, chosen].argmax(axis=1)]
-    return [surveyed[np.append(x, np.flatnonzero((nearest == x) & (surveyed != surveyed[x])))] for x in sorted(chosen)]
+    others = ((nearest == x) & (families == families[x]) & (surveyed != surveyed[x]) for x in sorted(chosen))
+    return [np.append(surveyed[x], surveyed[own]) for x, own in zip(sorted(chosen), others, strict=True)]
 
 
 def with_outline(field: Floats) -> Floats:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,8 @@ import numpy as np
 from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.imaging.resample import blur, opaque, planar, resize, whole
 
-FOLLOWED, SEARCHED = 0.099, 1.0  # seconds between frames that are followed, and between those that are searched
+FOLLOWED, SEARCHED = 0.099, 0.75  # seconds between frames that are followed, and between those that are searched
+COARSE = 1.7  # the least size that a coarse search finds, in times the usual
 THUMBNAIL, DETAIL = (36, 64), 2.0  # on which cuts are found, and the blur that is taken from it
 SAME_SHOT = 0.3  # the least correlation of its details from one frame to the next; sky and road alone give less
 FLAT = 0.004  # details fainter than this are noise
@@ -30,7 +33,7 @@ class Still(NamedTuple):
 
 class Stretch(NamedTuple):
     stills: list[Still]
-    searched: bool  # whether its last still is
+    coarseness: float  # of the search of its last still
     cut: bool  # whether its shot ends with it
 
 
@@ -49,20 +52,29 @@ def _same_shot(before: Floats, after: Floats) -> bool:
     return bool(max(energies) < SAME_SHOT or shared >= SAME_SHOT * np.sqrt(np.prod(energies)) > 0)
 
 
-def stretches(frames: Iterable[Frame]) -> Iterator[Stretch]:
-    """The last still of each second is searched, as things are then nearest; and one at least of every shot."""
-    stills: list[Still] = []
-    last, seen = None, False
+def _in_shots(frames: Iterable[Frame]) -> Iterator[tuple[int, Still]]:
+    """The frames that are followed, each with the number of its shot."""
+    known: Floats
+    shot, last, known = 0, None, np.empty(0)
     for frame in frames:
-        if stills and 0 < frame.time - stills[-1].time < FOLLOWED:
-            continue
-        details = _details(pixels := frame.read())
-        if last is not None:
-            cut = not (last[0] == pixels.shape and _same_shot(last[1], details))
-            due = frame.time <= stills[-1].time or frame.time // SEARCHED > stills[-1].time // SEARCHED
-            if cut or due:
-                yield Stretch(stills, due or not seen, cut)
-                stills, seen = [], not cut
-        stills.append(Still(frame.number, frame.time, pixels))
-        last = pixels.shape, details
-    yield Stretch(stills, bool(stills), True)
+        if last is None or not 0 < frame.time - last.time < FOLLOWED:
+            details = _details(pixels := frame.read())
+            shot += last is not None and not (last.pixels.shape == pixels.shape and _same_shot(known, details))
+            last, known = Still(frame.number, frame.time, pixels), details
+            yield shot, last
+
+
+def stretches(frames: Iterable[Frame]) -> Iterator[Stretch]:
+    """Searches are coarse and fine by turns: what is about to pass is large, and what is small will stay in view.
+
+    The last still of a shot is searched finely, as things are then nearest; and so are all that are far apart.
+    """
+    for _, shot in groupby(_in_shots(frames), itemgetter(0)):
+        stills, coarse = list[Still](), False
+        for _, still in shot:
+            if stills and not stills[-1].time < still.time < stills[0].time + SEARCHED:
+                coarse = not coarse and len(stills) > 1
+                yield Stretch(stills, COARSE if coarse else 1.0, False)
+                stills = []
+            stills.append(still)
+        yield Stretch(stills, 1.0, True)

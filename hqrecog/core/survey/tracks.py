@@ -10,6 +10,7 @@ import numpy as np
 from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.detect.boxes import overlaps, sides
 from hqrecog.core.detect.detection import PART_OF, detect, tight_box
+from hqrecog.core.detect.scene import Scene
 from hqrecog.core.imaging.resample import CROP, part
 from hqrecog.core.recognize.decision import SCENE_TESTS, confidence_of
 from hqrecog.core.recognize.pipeline import Recognizer
@@ -28,7 +29,8 @@ EDGE = 2  # pixels: what lies this near to the frame's edge may be a part of som
 AT_REST = 0.1  # of its size a second: the most that an object moves while the camera waits
 
 Find = tuple[int, int, Floats]  # the recogniser, the image of its gallery, and the box
-Search = Callable[[Iterator[Pixels]], Iterator[list[Find]]]  # `finds` for each, perhaps in parallel
+Searched = tuple[Pixels, float]  # a frame, and the coarseness of its search
+Search = Callable[[Iterator[Searched]], Iterator[list[Find]]]  # `finds` for each, perhaps in parallel
 
 
 class View(NamedTuple):
@@ -92,9 +94,9 @@ class _Track:
         return self.misses >= LEAST_TRIES and time - self.last[1] > (PATIENCE_AT_REST if self.is_at_rest else PATIENCE)
 
 
-def finds(members: Sequence[Recognizer], strictness: float, pixels: Pixels) -> list[Find]:
+def finds(members: Sequence[Recognizer], strictness: float, frame: Searched) -> list[Find]:
     found = []
-    for each in detect(members, pixels, min(strictness, HOPEFUL), 1, doubtful=True):
+    for each in detect(members, Scene(*frame), min(strictness, HOPEFUL), 1, doubtful=True):
         image = each.recognition.stages[-1].image
         member = next(n for n, own in enumerate(members) if own.gallery.names[image : image + 1] == (each.label,))
         found.append((member, image, np.array(each.box, float)))
@@ -127,17 +129,12 @@ def _searched(given: Iterator[Stretch], search: Search) -> Iterator[tuple[Stretc
     """Each stretch with its finds. The search may run ahead."""
     read: deque[Stretch] = deque()
 
-    def stills() -> Iterator[Pixels]:
+    def scenes() -> Iterator[Searched]:
         for stretch in given:
             read.append(stretch)
-            if stretch.searched:
-                yield stretch.stills[-1].pixels
+            yield stretch.stills[-1].pixels, stretch.coarseness
 
-    for found in search(stills()):
-        while not (stretch := read.popleft()).searched:
-            yield stretch, []
-        yield stretch, found
-    yield from ((stretch, []) for stretch in read)
+    return ((read.popleft(), found) for found in search(scenes()))
 
 
 def _join(tracks: list[_Track], follower: Follower, stills: list[Still]) -> None:

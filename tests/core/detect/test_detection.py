@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import hqrecog
-from hqrecog.core.detect.boxes import overlaps, unrivalled
+from hqrecog.core.detect.boxes import merged, overlaps, unrivalled
 from hqrecog.core.detect.detection import PART_OF
 from hqrecog.core.detect.scene import Scene
 from tests.drawn import BLUE, GREEN, RED, disc, on, texture
@@ -119,6 +119,11 @@ def test_objects_at_any_angle(angle):
 def test_a_part_yields_to_its_object_but_a_speck_before_it_does_not():
     boxes = np.array([[0.0, 0, 400, 400], [50, 50, 150, 150], [200, 200, 230, 230]])
     assert unrivalled(boxes, np.array([3.0, 2, 1]), PART_OF, of_smaller=True).tolist() == [0, 2]
+
+
+def test_boxes_that_are_nearly_the_same_are_merged_with_their_votes():
+    boxes, votes = merged(np.array([[100.0, 100, 140, 140], [101, 100, 141, 140], [100, 100, 180, 180]]))
+    assert (boxes.tolist(), votes.tolist()) == ([[100.5, 100, 140.5, 140], [100, 100, 180, 180]], [2, 1])
 
 
 def test_windows_are_cut_from_deep_and_transparent_scenes():

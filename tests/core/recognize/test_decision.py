@@ -10,8 +10,9 @@ import hqrecog
 from benchmarks import cues, fitting
 from benchmarks.adding import LEFT_OUT
 from hqrecog.api.models import calibration, committee_of
-from hqrecog.core.recognize.decision import IN_DOUBT, SCENE_TESTS, TRAILING, decide
+from hqrecog.core.recognize.decision import FIRST, IN_DOUBT, SCENE_TESTS, TRAILING, decide
 from hqrecog.core.recognize.evidence import weigh
+from hqrecog.core.recognize.matching import DrawingMatcher
 from hqrecog.core.register.photo import prepare
 from hqrecog.io.images import read_image
 from tests.drawn import BLUE, GREEN, RED, YELLOW, disc, on, photo
@@ -46,11 +47,26 @@ def test_only_doubt_gets_a_closer_look_and_the_answer_is_the_same(limits):
     (recognizer,) = committee_of(limits).members
     shots = [on("grey", disc("F", "white", BLUE, "white")), on("grey", disc("60")).resize((18, 18))]
     registered = recognizer.register([prepare(np.asarray(each), None, limits.side) for each in shots])
-    quick, full = (recognizer.compare(registered, [], thorough) for thorough in (False, True))
+    quick, full = (recognizer.compare(registered, [], shortcuts) for shortcuts in ([FIRST], []))
     looked = quick.evidence[TRAILING] < IN_DOUBT
     assert np.bincount(quick.pairs.photo, looked)[0] == 1 < np.bincount(quick.pairs.photo, looked)[1]
     for cue in cues.ALL:
         assert quick.evidence[cue][looked] == pytest.approx(full.evidence[cue][looked], abs=2e-3), cue
+
+
+def test_cheap_cues_settle_plain_photos_and_no_others(limits, monkeypatch):
+    def closer_looks(drawing):
+        looks = []
+        monkeypatch.setattr(DrawingMatcher, "_closely", lambda *args: looks.append(1) or closely(*args))
+        return hqrecog.recognize(limits, on("grey", drawing)), len(looks)
+
+    closely, go = DrawingMatcher._closely, disc("F", "white", BLUE, "white")
+    result, looks = closer_looks(go)
+    assert (result.label, result.confidence, result.damaged, looks) == ("go", 1, False, 0)
+    assert result.masks()["MATCH"].min() > 127
+    ImageDraw.Draw(stuck := go.copy()).rectangle((70, 70, 104, 104), YELLOW)
+    for other in (stuck, disc("E", "white", BLUE, "white"), disc("F", "white", GREEN, "white"), ImageOps.mirror(go)):
+        assert closer_looks(other)[1]
 
 
 def test_the_calibration_is_that_of_the_listed_cues():
@@ -148,6 +164,17 @@ def test_a_stencil_matches_light_on_dark():
 
     model = hqrecog.train({text: letter(text, "black") for text in "AKRS"})
     assert [hqrecog.recognize(model, on("black", letter(text, "white"), 0)).label for text in "AKRS"] == list("AKRS")
+
+
+def test_a_stencil_matches_in_several_inks(monkeypatch):
+    marks = {text: disc(text, (0, 0, 0, 0), (0, 0, 0, 0), "black", 120, 4) for text in "AGRS"}
+    model = hqrecog.train({text: marks[text] for text in "AGR"} | {"30": disc("30")})
+    stripes = np.array([(230, 60, 40), (40, 180, 50), (250, 190, 0), (60, 90, 240)], np.uint8)
+    inks = Image.fromarray(np.tile(stripes.repeat(12, axis=0), (3, 1))[:128, None].repeat(128, axis=1))
+    printed = [(Image.composite(inks, Image.new("RGB", x.size, "#e0e0e0"), x), x.getbbox()) for x in marks.values()]
+    assert [each.label for each in hqrecog.recognize_many(model, printed)] == ["A", "G", "R", None]
+    monkeypatch.setattr("hqrecog.core.recognize.pipeline.in_one_ink", lambda *_: None)
+    assert sum(bool(each.label) for each in hqrecog.recognize_many(model, printed)) < 3
 
 
 def test_the_papers_verdict_needs_no_matcher(samples, monkeypatch):

@@ -59,10 +59,16 @@ def test_a_sign_is_one_row_and_a_cut_ends_it(signs, tmp_path):
     assert first.box[0] == pytest.approx(30 + 3 * first.frame, abs=3)
 
 
-@pytest.mark.parametrize(("rate", "searched"), [(20, [18, 38, 44]), (0.5, range(45))])
-def test_the_last_still_of_each_second_is_searched(rate, searched):
-    frames = (Frame(number, number / rate, partial(np.asarray, frame())) for number in range(45))
-    assert [each.stills[-1].number for each in stretches(frames) if each.searched] == list(searched)
+@pytest.mark.parametrize(("rate", "fine", "coarse"), [(20, [30, 54], [14, 46]), (0.5, range(55), [])])
+def test_searches_are_coarse_and_fine_by_turns_unless_frames_are_far_apart(rate, fine, coarse):
+    frames = (Frame(number, number / rate, partial(np.asarray, frame())) for number in range(55))
+    searched = {each.stills[-1].number: each.coarseness > 1 for each in stretches(frames)}
+    assert searched == dict.fromkeys(fine, False) | dict.fromkeys(coarse, True)
+
+
+def test_a_sign_that_leaves_between_two_fine_searches_is_listed(signs, tmp_path):
+    frames = [frame(("70", 60 + 8 * step, 44 + step)) for step in range(30)]
+    assert [each.label for each in surveyed(signs, tmp_path / "a.mp4", frames)] == ["70"]
 
 
 def test_a_wait_with_a_lorry_going_by_repeats_nothing(signs, tmp_path):

@@ -6,10 +6,9 @@ from hqrecog.core.arrays import Floats
 from hqrecog.core.imaging.correlation import correlation, products
 from hqrecog.core.imaging.edges import unsigned
 from hqrecog.core.imaging.resample import pooled
-from hqrecog.core.recognize.closeup import CloseUp, mean, worst
+from hqrecog.core.recognize.closeup import CloseUp, local_misfits, mean
 from hqrecog.core.recognize.evidence import Evidence, closeness
 
-PLACES, WORST = 13, 3  # a side of the grid of local misfits, and how many of them make the worst
 TEXTURE = 10  # a side of the grid on which strokes are only counted, not matched
 
 
@@ -32,11 +31,8 @@ def elastic(view: CloseUp) -> Evidence:
         ("directions", "density"), *(_texture(view, x) for x in (view.fields, view.drawn)), strict=True
     ):
         evidence[name] = correlation(products(pair[0], pair[1], np.ones(1)).sum(axis=2))
-    seen, both, drawn = pooled(view.square(view.products * view.inside[:, None]), PLACES).swapaxes(0, 1)
+    evidence |= local_misfits(view.square(view.products * view.inside[:, None]))
     return evidence | {
-        "worst edges": worst(seen + drawn - 2 * both, WORST),
-        "extra edges": worst(seen - both, WORST),
-        "missing edges": worst(drawn - both, WORST),
         "bending": mean(np.square(view.flow).sum(axis=1), view.inside),
         "edges shown": mean(view.visible, view.products[:, 2] * view.inside),
         "details shown": mean(view.visible, view.products[:, 2] * view.details),

@@ -11,6 +11,7 @@ from hqrecog.core.recognize.evidence import Evidence, closeness
 from hqrecog.core.register.registration import Registered
 
 PLENTY = 12  # photos beyond which their mean is no more trustworthy
+LARGE = 1.0  # e-folds over SHARP up to which size still counts: chance seldom makes a large likeness
 SHARP = 80  # pixels across beyond which a photo shows the fine grid nothing more
 
 
@@ -39,6 +40,7 @@ def refined(grid: Templates, closer: Registered) -> Evidence:
         "skew": pose.skew,
         "stretch": np.abs(np.log((x2 - x1) / (y2 - y1) / aspects)),
         "off centre": np.square(pose.box.reshape(-1, 2, 2).mean(axis=1)).sum(axis=1),
+        "extent": np.log((x2 - x1) * (y2 - y1) / SHARP**2 + 1e-9).clip(0, 2 * LARGE) / 2,
         "size": pose.log_size.clip(-0.7, 0.5),
         "crowding": closer.patches.crowding(grid.side)[pairs.photo],
     }
