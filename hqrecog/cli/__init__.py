@@ -1,5 +1,7 @@
 """The `hqrecog` command. Commands import numpy only when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -14,6 +16,7 @@ from hqrecog.core.errors import InputError
 
 COMMANDS = ("train", "recognize", "detect", "survey", "evaluate", "info", "scale", "fit")
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+GC_THRESHOLD = 100_000  # new objects between sweeps for cycles
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
 
@@ -70,5 +73,8 @@ def main() -> None:
     """
     # Work is shared out between processes; BLAS threads on top of them would only compete.
     os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
+    # The libraries' own objects are nearly all there is. Sweeping them, on loading and at exit, slows a short run.
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)
     quieten_libraries()
     watch_memory()
