@@ -46,7 +46,7 @@ def test_hidden_signs(signs, photos, data):
     share, precision = accepted(cases, results)
     assert right(cases, results) >= 72
     assert share >= 35
-    assert precision >= 97
+    assert precision >= 98
     assert accuracy.mask_overlap(cases, results) > 0.7
 
 
@@ -111,7 +111,7 @@ def test_placards_at_any_angle(data):
     cases = protocols.subset(protocols.boxed(data, "placards"), 120)
     results = adding.answers("placards", hqrecog.train(data / "catalogues/placards/templates", rotate=True), cases)
     assert right(cases, results) >= 90
-    assert accepted(cases, results)[0] >= 60
+    assert accepted(cases, results)[0] >= 70
 
 
 def test_the_faults_on_screens(data):

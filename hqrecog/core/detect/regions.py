@@ -36,6 +36,7 @@ def _components(mask: Flags, filled: float = 0.0) -> Floats:
     starts, stops = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T  # of runs, which are far fewer than pixels
     labels, count = ndimage.label(padded, NEIGHBOURS)
     owners, (rows, lefts) = labels.ravel()[starts + 1], np.divmod(starts, width)
+    # Left, top, and minus right and bottom, so that each is a minimum.
     ends = np.full((4, count + 1), width + len(mask))
     for end, values in zip(ends, (lefts, rows, starts - stops - lefts, -rows - 1), strict=True):
         np.minimum.at(end, owners, values)

@@ -76,10 +76,8 @@ def reweight(
                 weights *= trust
             level = np.einsum("bn->b", weights)[:, None, None] / design.pixels
             if (stale := travelled > RENEWAL).any():
-                grams[stale], travelled[stale] = (
-                    design.gram(weights if stale.all() else weights[stale]) / level[stale],
-                    0,
-                )
+                grams[stale] = design.gram(weights if stale.all() else weights[stale]) / level[stale]
+                travelled[stale] = 0
             change = design.step(residuals, weights, current, grams=level * grams)
             current += RELAXATION * change
             travelled += (moved := np.abs(change).max(axis=1, initial=0))

@@ -41,6 +41,7 @@ from hqrecog.core.register.recurrence import Recurrence
 from hqrecog.core.register.registration import Registered, register
 
 BATCH = 96  # photos worth recognising at once: more share each family's products, fewer answer sooner
+NEARLY = -1.0  # log odds that a negative must reach to be the nearest; lower lets it displace covered objects
 LEAD_SCALE = 20.0  # log odds by which MATCH's runner-up trails when it is e times as far
 CHAINS = 128  # families whose regressions are kept; each takes about a megabyte
 
@@ -125,7 +126,7 @@ class Recognizer:
             if other.best == answers[at].best and other.odds > answers[at].odds:
                 answers[at] = other
         for at, other in again({at: photos[at].negative() for at, x in enumerate(answers) if x.reason == POOR_FIT}):
-            if other.reason != POOR_FIT:
+            if other.reason != POOR_FIT and other.odds > max(answers[at].odds, NEARLY):
                 answers[at] = replace(answers[at], reason=COLOURS, stages=other.stages)
         return answers
 

@@ -62,7 +62,7 @@ class Registered:
         return replace(self, pairs=pairs, products=products)
 
     def only(self, rows: Ints) -> "Registered":
-        """Those pairs, and the photos that they are of."""
+        """Those pairs and their photos, to be `realigned`: it has no values, and no products yet."""
         kept, photo = np.unique(self.pairs.photo[rows], return_inverse=True)
         photos, placements = ([each[at] for at in kept] for each in (self.photos, self.placements))
         pairs = replace(self.pairs[rows], photo=photo)
