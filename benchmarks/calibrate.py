@@ -58,8 +58,8 @@ STREETS = 5  # what the real streets count for in ranking and screening, beside 
 # What one photo counts for: the small catalogues stand for all that we lack.
 WEIGHTS = {"china": 3, "mahjong": 6, "products": 4, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 1.5}
 WEIGHTS |= {"captions": 3, "marks": 3.5, "plates": 2}
-DAMAGED = 0.2  # where damage looks like a relative, "unknown" is the better mistake
-STRANGERS = {"signs": 1.3, "simulated": 1.5}  # what one counts for; these are the near twins, which must be refused
+DAMAGED = 0.4  # where damage looks like a relative, "unknown" is the better mistake
+STRANGERS = {"signs": 1.3, "simulated": 0.6}  # what one counts for; these are the near twins, which must be refused
 OTHER_STRANGERS = 0.4  # in catalogues whose own drawings differ from their objects, strangers cannot all be refused
 SMALL_MODEL, SMALL_STRANGERS = 5, 0.8  # trials of so few labels are nearly all strangers, and a user's photos are not
 
@@ -176,8 +176,10 @@ def _fit_bar(table, signs, wanted, unwanted, share, counted=None):
         fits.append(fitting.fit(table, signs, fitting.test_loss(wanted, weights * ~unseen), RIDGE, seed=seed))
         odds[unseen] = weigh(fits[-1], table)[unseen]
     fitted = fitting.averaged(fits)
-    odds, rows = (weigh(fitted, table), ~wanted) if counted is None else (odds, ~wanted & counted[used])
-    bar = fitting.quantile(odds[rows], weights[rows], 1 - share)
+    if counted is None:
+        bar = fitting.quantile(weigh(fitted, table)[~wanted], weights[~wanted], 1 - share)
+    else:  # interpolated, as the highest of so few lie far apart
+        bar = float(np.quantile(odds[~wanted & counted[used]], 1 - share))
     return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
 
 

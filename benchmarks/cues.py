@@ -98,7 +98,7 @@ TESTS = {
         | _signs(
             "against turned",
             "worst in own inks, worst in the core, erased, missing edges",
-            "usual misfit, misfit at the rim, bending, details covered, colourless",
+            "usual misfit, misfit at the rim, bending, details covered",
         ),
     },
     "photos": {
@@ -116,7 +116,7 @@ BUDGETS = {
     "drawings": {
         POOR_FIT: 0.08,
         CLUTTER: 0.045,
-        LETTERS: 0.05,
+        LETTERS: 0.0075,
         PRINT: 0.1,
         COLOURS: 0.08,
         RUNNER_UP: 0.16,
