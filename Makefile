@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest bench calibrate samples
+.PHONY: demo test test-lowest bench comparison calibrate samples
 
 demo: .venv/.demo
 	mkdir -p demo
@@ -29,6 +29,9 @@ test-lowest:
 
 bench: .venv/.bench .venv/.cnn
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
+
+comparison: .venv/.bench .venv/.cnn
+	$(BIN)/python -m benchmarks.comparing $(DATA)
 
 calibrate: .venv/.bench
 	$(BIN)/python -m benchmarks.calibrate $(DATA) $(if $(WITHOUT),--without $(WITHOUT))

@@ -20,6 +20,7 @@ from hqrecog.core.recognize.evidence import weigh
 COLOUR_FIT = [*cues.COLOUR_FIT, *cues.CHAIN_VOTE, "foreign", "covered", "details covered", "rival's worst in own inks"]
 WITHOUT = {
     "Everything": [],
+    "Without the comparison network": [*cues.NETWORK, "rival's same"],
     "Without the colour fits": COLOUR_FIT,
     "Without the elastic cues": [*cues.ELASTIC, "rival's bent edges", "rival's bent visible details"],
     "Without the outline and the rivals": [*cues.OUTLINE, *cues.RIVALS],

@@ -17,11 +17,9 @@ LEFT_OUT = Path(__file__).with_name("left-out.json")  # for each catalogue, the 
 
 @cache
 def without(name):
-    return (
-        calibration() | {"drawings": json.loads(LEFT_OUT.read_text())[name]}
-        if name not in (None, "signs")
-        else calibration()
-    )
+    if name in (None, "signs"):
+        return calibration()
+    return calibration()._replace(rules=calibration().rules | {"drawings": json.loads(LEFT_OUT.read_text())[name]})
 
 
 def answers(name, model, cases, numbers=None):

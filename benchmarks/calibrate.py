@@ -37,7 +37,9 @@ from hqrecog.core.recognize.decision import (
     RUNNER_UP,
     SCENE_TESTS,
     SETTLED,
+    TRAILING,
     about_answers,
+    alone,
     in_doubt,
     scored,
     sifted,
@@ -59,7 +61,7 @@ STREETS = 5  # what the real streets count for in ranking and screening, beside 
 WEIGHTS = {"china": 3, "mahjong": 6, "products": 4, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 1.5}
 WEIGHTS |= {"captions": 3, "marks": 3.5, "plates": 2}
 DAMAGED = 0.4  # where damage looks like a relative, "unknown" is the better mistake
-STRANGERS = {"signs": 1.3, "simulated": 0.6}  # what one counts for; these are the near twins, which must be refused
+STRANGERS = {"signs": 1.3, "simulated": 0.6}  # what one counts for, in the catalogues that have the nearest twins
 OTHER_STRANGERS = 0.4  # in catalogues whose own drawings differ from their objects, strangers cannot all be refused
 SMALL_MODEL, SMALL_STRANGERS = 5, 0.8  # trials of so few labels are nearly all strangers, and a user's photos are not
 
@@ -136,7 +138,7 @@ def answers(table, fitted):
     if FIRST in fitted:
         looked = in_doubt(cheap := sifted({FIRST: fitted[FIRST]}, cues, pairs, np.flatnonzero(table["leading"])))
         cues = {name: x if name in FIRST_CUES else x * looked for name, x in cues.items()} | cheap
-        table = table | {"alone": table["leading"] & (np.bincount(photo, looked) == 1)[photo]}
+        table = table | {"alone": table["leading"] & alone(cheap[TRAILING], photo)}
     first = pairs.leaders(scores := scored(fitted["score"], cues, pairs, table["label"]))
     kept = {name: values[first] for name, values in table.items()}
     return kept | about_answers(cues, scores, pairs, table["label"] == table["label"][first][photo], table["count"][0])

@@ -37,6 +37,8 @@ ELASTIC = _signs(
     "bending",
 )
 OUTLINE = _signs("outline", "gaps")
+SAME, OBJECT = _signs("same"), _signs("object")
+NETWORK = SAME | OBJECT | _signs("", "", "defaced")
 CHAIN_VOTE = _signs("chain")
 RIVALS = _signs("against neighbours, against turned", "", "isolation")
 HUE = _signs("hue, hue pattern", "hue clash, pattern clash, cast", "saturation")
@@ -55,10 +57,11 @@ FINE_PRINT = _signs("print edges")
 STANDING = _signs(
     "lead, labels",
     "",
-    "rival's rough edges, rival's bent edges, rival's bent visible details, rival's worst in own inks",
+    "rival's rough edges, rival's bent edges, rival's bent visible details, rival's worst in own inks, rival's same",
 )
 LEADERS_FIT = {PREFIX + name: 0 for name in ("noise", "misfit", "worst misfit", "fine print")}
 ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO | LEARNT | FINE_PRINT
+ALL |= NETWORK
 VIEWS = _signs("fitted edges, edges found, fitted values, rough edges", "misfit")
 CHAIN = _signs("lead", "distance, noise")
 
@@ -68,7 +71,7 @@ _LEADER = HUE | _signs(
 )
 SETTLING_CUES = _signs("rough edges, edges, visible edges, chain", "", "autocorrelation, resolution")
 SETTLING_CUES |= {PREFIX + name: sign for name, sign in _LEADER.items()}
-_RANKED = _signs("likeness, standing, votes", "", "extent, region, figure")
+_RANKED = _signs("likeness, standing, votes", "choice", "breadth, region, figure")
 SEARCH_CUES = {
     RANKING: _RANKED,
     SCREENING: _RANKED | _signs("rough edges, outline, colour edges", "autocorrelation, crowding"),
@@ -79,6 +82,7 @@ TESTS = {
     "drawings": {
         POOR_FIT: EDGES
         | _signs("bent edges, bent visible edges, directions, outline, hue pattern, lead", "skew")
+        | OBJECT
         | LEARNT
         | VIEWING,
         COLOURS: HUE | HIDDEN | PHOTO | _signs("", "", "gain, misfit"),
@@ -86,7 +90,7 @@ TESTS = {
         CLUTTER: ALL | _signs("lead, extent", "crowding"),
         LETTERS: ALL | LEADERS_FIT | _signs("lead", "crowding, extent"),
         PRINT: _signs(
-            "",
+            "same",
             "print seen, print misfit, worst print",
             "misfit at the rim, misfit, bending, blur, foreign, resolution, contrast",
         ),
@@ -94,6 +98,7 @@ TESTS = {
         DETAILS: ALL | STANDING | LEADERS_FIT | _signs("", "", "crowding"),
         OVERRULING: ALL | STANDING,
         LOCAL: LEARNT
+        | SAME
         | FINE_PRINT
         | _signs(
             "against turned",
@@ -121,7 +126,7 @@ BUDGETS = {
         COLOURS: 0.08,
         RUNNER_UP: 0.16,
         COVERED: 0.015,
-        DETAILS: 0.056,
+        DETAILS: 0.038,
         LOCAL: 0.42,
         OVERRULING: 0.003,
         SETTLED: (0.0004, 0.01),  # of the wrong answers that the other tests refuse, and of the damaged objects

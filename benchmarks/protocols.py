@@ -340,23 +340,43 @@ def scenes_of(data: Path, name: str):
     return list(found.items())
 
 
+def _in_street(path, rng, cutouts):
+    """The middle of a street with up to five labelled RGBA images pasted side by side, as `scenes` gives it."""
+    scene, objects = Image.fromarray(_rgb(path)[150:650, 200:1200]), []
+    for place, (label, image) in enumerate(cutouts):
+        x, y = 200 * place + int(rng.integers(200 - image.width)), int(rng.integers(500 - image.height))
+        scene.paste(image, (x, y), image)
+        objects.append((label, tuple(np.add(image.getbbox(), (x, y, x, y)).tolist())))
+    return np.asarray(scene), objects
+
+
 def pasted(cases, streets, seed=5, each=5):
-    """Views of solid objects, cut from their dark ground and pasted at 60 to 160 px into the middle of `streets`."""
+    """Views of solid objects, cut from their dark ground and pasted at 60 to 160 px into `streets`."""
     from scipy import ndimage
 
-    rng, found = np.random.default_rng(seed), []
+    def cut_out(case):
+        solid = ndimage.binary_fill_holes(ndimage.binary_closing((case.pixels >= 51).any(axis=2)))
+        view = Image.fromarray(np.dstack([case.pixels, 255 * solid.astype(np.uint8)]))
+        return case.label, view.resize((side := int(rng.integers(60, 161)), side))
+
+    rng = np.random.default_rng(seed)
     cases = [cases[at] for at in rng.permutation(len(cases))]
-    for (path, _), start in zip(streets, range(0, len(cases), each), strict=False):
-        scene, objects = Image.fromarray(_rgb(path)[150:650, 200:1200]), []
-        for place, case in enumerate(cases[start : start + each]):
-            solid = ndimage.binary_fill_holes(ndimage.binary_closing((case.pixels >= 51).any(axis=2)))
-            view = Image.fromarray(np.dstack([case.pixels, 255 * solid.astype(np.uint8)]))
-            view = view.resize((side := int(rng.integers(60, 161)), side))
-            x, y = 200 * place + int(rng.integers(200 - side)), int(rng.integers(500 - side))
-            scene.paste(view, (x, y), view)
-            objects.append((case.label, tuple(np.add(view.getbbox(), (x, y, x, y)).tolist())))
-        found.append((np.asarray(scene), objects))
-    return found
+    starts = zip(streets, range(0, len(cases), each), strict=False)
+    return [_in_street(path, rng, map(cut_out, cases[start : start + each])) for (path, _), start in starts]
+
+
+def hung(cases, streets, roll, seed=6, each=5):
+    """Boxes of real photos, at a slant, turned by up to `roll` degrees, and pasted at 30 to 200 px into `streets`."""
+
+    def cut_out(at):
+        crop = Image.fromarray(cases[at].pixels).crop(cases[at].box).convert("RGBA")
+        crop = crop.resize((round(2 * crop.width * rng.uniform(0.7, 1)), 2 * crop.height))
+        crop = crop.rotate(rng.uniform(-roll, roll), Image.Resampling.BICUBIC, expand=True)
+        zoom = 30 * 6.5 ** rng.random() / max(crop.size)
+        return cases[at].label, crop.resize((max(round(zoom * crop.width), 8), max(round(zoom * crop.height), 8)))
+
+    rng = np.random.default_rng(seed)
+    return [_in_street(path, rng, map(cut_out, rng.integers(len(cases), size=each))) for path, _ in streets]
 
 
 def filmed(path, objects, zoom):
@@ -387,21 +407,3 @@ def left_out(labels, draw):
 def few(labels, count, draw):
     """The labels of a small model."""
     return {str(label) for label in np.random.default_rng([count, draw]).choice(labels, count, replace=False)}
-
-
-def hung(cases, streets, roll, seed=6, each=5):
-    """Boxes of real photos, at a slant, turned by up to `roll` degrees, and pasted at 30 to 200 px into `streets`."""
-    rng, found = np.random.default_rng(seed), []
-    for path, _ in streets:
-        scene, objects = Image.fromarray(_rgb(path)[150:650, 200:1200]), []
-        for place, at in enumerate(rng.integers(len(cases), size=each)):
-            crop = Image.fromarray(cases[at].pixels).crop(cases[at].box).convert("RGBA")
-            crop = crop.resize((round(2 * crop.width * rng.uniform(0.7, 1)), 2 * crop.height))
-            crop = crop.rotate(rng.uniform(-roll, roll), Image.Resampling.BICUBIC, expand=True)
-            zoom = 30 * 6.5 ** rng.random() / max(crop.size)
-            crop = crop.resize((max(round(zoom * crop.width), 8), max(round(zoom * crop.height), 8)))
-            x, y = 200 * place + int(rng.integers(200 - crop.width)), int(rng.integers(500 - crop.height))
-            scene.paste(crop, (x, y), crop)
-            objects.append((cases[at].label, tuple(np.add(crop.getbbox(), (x, y, x, y)).tolist())))
-        found.append((np.asarray(scene), objects))
-    return found

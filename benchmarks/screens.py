@@ -1,6 +1,7 @@
 """Composed screens, buttons and keys for calibration. None of them uses a catalogue that is reported on."""
 
 import io
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ Copy Paste Undo Redo Login Logout Start Stop Pause Upload Update Option Output Q
 WORDS = _WORDS.split()
 
 
+@cache
 def font(face, size):
     from matplotlib import get_data_path
 
@@ -38,7 +40,7 @@ def _shape(rng):
     return image.crop(image.getbbox())
 
 
-def _strokes(rng):
+def strokes(rng):
     """A plain icon of a few lines and arcs, from hairlines to bars. These are the likeliest to be seen in letters."""
     image, width = Image.new("RGBA", (160, 160)), round(5 * 6 ** rng.random())
     pen, (x, y) = ImageDraw.Draw(image), rng.integers(25, 56, 2).tolist()
@@ -54,7 +56,7 @@ def _strokes(rng):
     return image.crop(image.getbbox())
 
 
-def _controls(rng):
+def controls(rng):
     """The plainest icons, which most sets have: two bars, three bars, a plus, a cross and a chevron."""
     (x, y), width = rng.integers((18, 38), (34, 60)).tolist(), round(6 * 6 ** rng.random())
     width, images = min(width, round(1.3 * x)), []
@@ -74,7 +76,7 @@ def _controls(rng):
     return images
 
 
-def _theme(rng):
+def theme(rng):
     """A ground and an ink."""
     light, dark = (
         tuple((rng.integers(low, high) + rng.integers(6, size=3)).tolist()) for low, high in ((225, 250), (5, 55))
@@ -91,9 +93,9 @@ def screens(draw, count, pictures):
     letters, stencils = rng.choice(list(SYMBOLS), rng.choice([6, 20, 40]), replace=False), draw % 2 == 0
     drawings = {str(n): symbol(letter, "black" if stencils else vivid(rng)) for n, letter in enumerate(letters)}
     if draw % 4 == 0:
-        drawings = dict(list(drawings.items())[:8]) | {f"control {n}": x for n, x in enumerate(_controls(rng))}
+        drawings = dict(list(drawings.items())[:8]) | {f"control {n}": x for n, x in enumerate(controls(rng))}
     elif stencils:
-        drawings |= {f"strokes {n}": _strokes(rng) for n in range(8)}
+        drawings |= {f"strokes {n}": strokes(rng) for n in range(8)}
     elif draw % 4 == 1:
         drawings |= {f"shape {n}": _shape(rng) for n in range(3)}
     else:
@@ -102,7 +104,7 @@ def screens(draw, count, pictures):
 
 
 def _screen(drawings, stencils, rng):
-    (ground, ink), face, objects = _theme(rng), rng.choice(FACES), []
+    (ground, ink), face, objects = theme(rng), rng.choice(FACES), []
     draw = ImageDraw.Draw(screen := Image.new("RGB", (640, 400), ground))
     for place in range(12):
         icon = drawings[label := str(rng.choice(list(drawings)))]
@@ -129,12 +131,12 @@ def pages(draw, count):
     """Plain icons by label, and pages of text without any. From afar, its lines are bars."""
     rng, found = np.random.default_rng(draw), []
     for _ in range(count):
-        (ground, ink), face, size = _theme(rng), rng.choice(FACES), int(12 * 3.5 ** rng.random())
+        (ground, ink), face, size = theme(rng), rng.choice(FACES), int(12 * 3.5 ** rng.random())
         pen, words = ImageDraw.Draw(page := Image.new("RGB", (640, 400), ground)), rng.integers(2, 9)
         for y in range(20, 360, round(size * rng.uniform(1.3, 2))):
             pen.text((16, y), " ".join(rng.choice(WORDS, words + rng.integers(2))), ink, font(face, size))
         found.append((np.asarray(page), []))
-    return {str(n): x for n, x in enumerate([*_controls(rng), *(_strokes(rng) for _ in range(4))])}, found
+    return {str(n): x for n, x in enumerate([*controls(rng), *(strokes(rng) for _ in range(4))])}, found
 
 
 def captioned(draw):
@@ -160,7 +162,7 @@ def captioned(draw):
             if rng.random() < 0.5
             else button(text, 1, fill).resize((round(zoom * width), round(zoom * height)))
         )
-        screen = Image.new("RGB", (image.width + 40, image.height + 40), _theme(rng)[0])
+        screen = Image.new("RGB", (image.width + 40, image.height + 40), theme(rng)[0])
         screen.paste(image, (20, 20), image)
         screen.paste(vivid(rng), (0, 0, 3, 3))
         if rng.random() < 0.25:

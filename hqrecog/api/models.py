@@ -4,7 +4,9 @@ import json
 import os
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
+
+import numpy as np
 
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.recognize.committee import Committee
@@ -13,11 +15,14 @@ from hqrecog.io.model_file import VERSION, flags, load_model, save_model
 
 PathLike = str | os.PathLike[str]
 CALIBRATION = Path(__file__).parents[1] / "calibration.json"  # the fitted numbers, which `make calibrate` writes
+NETWORK = CALIBRATION.with_name("comparison.npz")  # and those of the comparison network
 
 
 @cache
 def calibration() -> Calibration:
-    return cast(Calibration, json.loads(CALIBRATION.read_bytes()))
+    with np.load(NETWORK) as file:
+        arrays = [each.astype(np.float32) for each in file.values()]
+    return Calibration(json.loads(CALIBRATION.read_bytes()), list(zip(arrays[::2], arrays[1::2], strict=True)))
 
 
 @lru_cache(2)

@@ -12,7 +12,7 @@ from hqrecog.core.detect.screening import CUES, screen
 from hqrecog.core.detect.shortlist import SAME_PLACE, Proposals, proposals, shortlist
 from hqrecog.core.limits import MIN_SIDE
 from hqrecog.core.profile import STRICTNESS
-from hqrecog.core.recognize.decision import POOR_FIT, SCENE_TESTS
+from hqrecog.core.recognize.decision import POOR_FIT
 from hqrecog.core.recognize.evidence import Evidence, weigh
 from hqrecog.core.recognize.pipeline import BATCH, Recognizer
 from hqrecog.core.recognize.results import Recognition
@@ -27,25 +27,25 @@ SMALLEST = 8  # pixels across, as the ink of a 16-pixel icon may be; alignment c
 
 def candidates(recognizer: Recognizer, scene: Scene, found: Proposals) -> tuple[Floats, Evidence]:
     """The best proposals, roughly aligned: their boxes (k, 4), and the evidence with that from screening."""
-    found, pixels = found.only(np.flatnonzero(_within(found.boxes, scene.pixels))), scene.pixels
-    found = shortlist(found, recognizer.calibration[recognizer.matcher.source][RANKING], scene)
+    found, pixels = found.only(np.flatnonzero(within(found.boxes, scene.pixels))), scene.pixels
+    found = shortlist(found, recognizer.rules[RANKING], scene)
     screened = (screen(recognizer.placer, photos) for photos in _photos(recognizer, pixels, found.frames))
     rows = np.concatenate([np.empty((0, 4 + len(CUES))), *screened])
     boxes = np.where(found.evidence["figure"][:, None], found.frames, rows[:, :4])  # a figure needs no aligning
-    evidence, usable = found.evidence | dict(zip(CUES, rows[:, 4:].T, strict=True)), _within(boxes, pixels)
+    evidence, usable = found.evidence | dict(zip(CUES, rows[:, 4:].T, strict=True)), within(boxes, pixels)
     return boxes[usable], {name: values[usable] for name, values in evidence.items()}
 
 
 def _finds(recognizer: Recognizer, scene: Scene, strictness: float, threads: int) -> list[Detection]:
     boxes, evidence = candidates(recognizer, scene, proposals(recognizer.placer, scene, threads))
-    promise = weigh(recognizer.calibration[recognizer.matcher.source][SCREENING], evidence)
+    promise = weigh(recognizer.rules[SCREENING], evidence)
     apart = unrivalled(boxes, promise, SAME_PLACE)
     first = np.arange(len(apart)) < ANYWAY / scene.coarseness**2
     boxes = boxes[apart[first | (promise[apart] >= PROMISE_RANGE * (strictness - STRICTNESS))]]
     return [
         Detection(tight_box(recognizer, result, scene.pixels.shape), result.best, result)
         for photos in _photos(recognizer, scene.pixels, boxes)
-        for result in recognizer.recognize(photos, None, strictness, SCENE_TESTS)
+        for result in recognizer.recognize(photos, None, strictness, in_scene=True)
         if result.reason != POOR_FIT
     ]
 
@@ -66,7 +66,7 @@ def detect(
     return sorted((found[index] for index in apart), key=lambda each: each.box[1::-1])
 
 
-def _within(boxes: Floats, pixels: Pixels) -> Flags:
+def within(boxes: Floats, pixels: Pixels) -> Flags:
     """Whether enough of each lies in the scene."""
     return np.asarray(sides(boxes.clip(0, pixels.shape[1::-1] * 2)).min(axis=1) > MIN_SIDE + 0.01)
 

@@ -71,9 +71,8 @@ class Proposer:
         # Kernels take turns, or those of plain stripes would crowd out the rest.
         rows = rows[np.lexsort((-rows[:, 4], rows[:, 5]))]
         turns = np.arange(len(rows)) - np.searchsorted(rows[:, 5], rows[:, 5])
-        order = np.argsort(np.where(rows[:, 4] >= STRONG, -rows[:, 4], turns), kind="stable")
-        most = round(PEAKS * (0.3 + 0.7 * scene.megapixels))
-        return rows[order[: most + min(np.count_nonzero(rows[:, 4] >= STRONG), 2 * most)], :4]
+        rows, most = rows[np.argsort(turns, kind="stable")], round(PEAKS * (0.3 + 0.7 * scene.megapixels))
+        return np.vstack([rows[:most], rows[most:][rows[most:, 4] >= STRONG][: 2 * most]])[:, :4]
 
     def _peaks(self, scene: Scene, tiles: Floats) -> Floats:
         """Rows of box and score, for tiles given as rows of left, top and the pixels in a cell."""

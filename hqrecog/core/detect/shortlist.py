@@ -17,6 +17,7 @@ from hqrecog.core.register.placement import Placer
 PEAK_SIZES, REGION_SIZES = (0.87, 1.06), (1.05, 1.35)  # multiples of a box that are compared: a region may lie inside
 LONE_REGION = 24  # pixels across, times the level sets that show it, below which a region is a speck
 LARGE = 2.0  # e-folds over the usual size beyond which size says no more
+CHOICE = 40, 500  # images between which more make a chance likeness likelier; the trials go no further
 USUAL = 0.9  # an image's correlations are measured from this quantile of them in the scene: stripes are everywhere
 LEAST, LEAST_A_MEGAPIXEL = 22, 4  # proposals that are kept however poor; more finds dimmer objects, slowly
 SAME_PLACE = 0.55  # intersection over union from which two proposals would align to the same thing
@@ -52,7 +53,8 @@ def proposals(placer: Placer, scene: Scene, threads: int) -> Proposals:
         "likeness": scores[best],
         "standing": leads[best],
         "votes": np.log(np.concatenate(votes)),
-        "extent": log_size(sized).clip(max=LARGE),
+        "breadth": log_size(sized).clip(max=LARGE),
+        "choice": np.full(len(sized), np.log(np.clip(len(ranker.posed.index), *CHOICE))),
         "region": 1.0 * (source == 1),
         "figure": 1.0 * (source == 2),
     }

@@ -41,7 +41,7 @@ class CloseUp:
         return maps.reshape(*maps.shape[:-1], *self.grid.shape)
 
     @cached_property
-    def _surroundings(self) -> Floats:
+    def surroundings(self) -> Floats:
         side = self.grid.side + 2 * BORDER
         poses = self.pairs.pose @ Pose.zoom(np.full(2, side / self.grid.side))
         return warp(self.patches.images, self.pairs.photo, poses, (side, side), self.grid.shape)
@@ -49,7 +49,7 @@ class CloseUp:
     @cached_property
     def rigid_fields(self) -> Floats:
         """The photos' fields, with the border."""
-        return self.grid.field(self._surroundings, self.patches.faint[self.pairs.photo])
+        return self.grid.field(self.surroundings, self.patches.faint[self.pairs.photo])
 
     @cached_property
     def flow(self) -> Floats:
@@ -58,7 +58,7 @@ class CloseUp:
     @cached_property
     def seen(self) -> Floats:
         """The photos' opponent values (k, channels, side, side), bent to the drawings."""
-        return displaced(self._surroundings, self.flow)
+        return displaced(self.surroundings, self.flow)
 
     @cached_property
     def fields(self) -> Floats:

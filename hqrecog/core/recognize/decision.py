@@ -38,6 +38,11 @@ def by_label(scores: Floats, photo: Ints, labels: Ints) -> tuple[Floats, Floats]
     return scores + POOLING * np.log(totals / np.bincount(group))[group], strengths / totals[group]
 
 
+def alone(behind: Floats, photo: Ints) -> Flags:
+    """The candidates that leave no other of their photo in doubt."""
+    return np.asarray((behind == 0) & (np.bincount(photo, behind < IN_DOUBT) == 1)[photo])
+
+
 def sifted(shortcuts: Mapping[str, Weights], evidence: Evidence, pairs: Pairs, leaders: Ints) -> Evidence:
     """From the cheap cues: how far each candidate trails, and the odds by which a lone leader is beyond doubt.
 
@@ -48,7 +53,7 @@ def sifted(shortcuts: Mapping[str, Weights], evidence: Evidence, pairs: Pairs, l
         odds = weigh(shortcuts[FIRST], evidence)
         behind = np.where(evidence["chain"] > 0, 0.0, odds[pairs.leaders(odds)][pairs.photo] - odds)
     if SETTLED in shortcuts:
-        lone = leaders[(np.bincount(pairs.photo, behind < IN_DOUBT) == 1) & (behind[leaders] == 0)]
+        lone = leaders[alone(behind, pairs.photo)[leaders]]
         settled[lone] = weigh(shortcuts[SETTLED], evidence)[lone].clip(0)
     return {TRAILING: behind, SETTLED: settled}
 

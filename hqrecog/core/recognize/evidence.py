@@ -1,7 +1,7 @@
 """Named evidence, and the weighing of it. Every number here comes from the calibration."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -20,7 +20,12 @@ class Weights(TypedDict):
     bias: float
 
 
-Calibration = Mapping[str, Mapping[str, Weights]]  # for each source of evidence: its "score", and its tests by reason
+Layer = tuple[Floats, Floats]  # of the comparison network: its weights, with the outputs last, and its biases
+
+
+class Calibration(NamedTuple):
+    rules: Mapping[str, Mapping[str, Weights]]  # for each source of evidence: its "score", and its tests by reason
+    layers: Sequence[Layer]
 
 
 def bend(terms: Floats) -> Floats:

@@ -26,7 +26,8 @@ def in_one_ink(photo: Photo, found: StageResult) -> Photo | None:
     def terms(values: Floats) -> Floats:
         return np.vstack([values, *(np.linalg.norm(values - each, axis=0) for each in colours)])
 
-    known = terms(seen) - terms(seen).mean(axis=1, keepdims=True)
+    known = terms(seen)
+    known -= known.mean(axis=1, keepdims=True)
     slopes = solve((known @ known.T)[None], (known @ drawn)[None, :, None], DAMPING)[0, :, 0]
     fitted, brightness = slopes @ known, known[:channels].mean(axis=0)
     if abs(fitted @ brightness) >= AS_BRIGHTNESS * np.linalg.norm(fitted) * np.linalg.norm(brightness):

@@ -1,7 +1,9 @@
 """Stage MATCH: the best candidates, looked at one by one by the scorers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,9 +15,10 @@ from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.recognize.closeup import CloseUp
 from hqrecog.core.recognize.colour_fit import ColourFit, ColourFitter, trust_in
 from hqrecog.core.recognize.decision import in_doubt, sifted
-from hqrecog.core.recognize.evidence import Evidence, Weights
+from hqrecog.core.recognize.evidence import Evidence, Layer, Weights
 from hqrecog.core.recognize.occlusion import uncovered
 from hqrecog.core.recognize.scorers.colour import Colour
+from hqrecog.core.recognize.scorers.comparison import comparison
 from hqrecog.core.recognize.scorers.elastic import elastic
 from hqrecog.core.recognize.scorers.fine_print import fine_print
 from hqrecog.core.recognize.scorers.outline import outline
@@ -53,9 +56,10 @@ class DrawingMatcher:
 
     source = "drawings"
 
-    def __init__(self, aligner: Aligner, neighbours: Neighbours, fitter: ColourFitter) -> None:
+    def __init__(self, aligner: Aligner, neighbours: Neighbours, fitter: ColourFitter, layers: Sequence[Layer]) -> None:
         self.aligner, self.grid, self.rivals, self.fitter = aligner, aligner.grid, neighbours.rivals, fitter
-        self.scorers: Sequence[Scorer] = elastic, outline, Rivals(self.grid, self.rivals), Colour(self.grid)
+        self.scorers: list[Scorer] = [elastic, outline, Rivals(self.grid, self.rivals), Colour(self.grid)]
+        self.scorers.append(partial(comparison, layers))
 
     def leading(self, registered: Registered) -> Ints:
         """One pair a photo: the registration that the stages start from."""
@@ -75,26 +79,34 @@ class DrawingMatcher:
         doubtful = np.flatnonzero(in_doubt(evidence))
         agreement, poses = registered.scores.copy(), pairs.pose.matrix.copy()
         if len(doubtful):
-            kept, part = np.flatnonzero(np.bincount(pairs.photo[doubtful])), registered.only(doubtful)
-            free = uncovered(fits, self.grid.shape)[kept]
-            closer = part.realigned(self.aligner, part.pairs, STEPS, self.rivals, free)
+            kept = np.unique(pairs.photo[doubtful])
+            closer = self.closer(registered, doubtful, free := uncovered(fits, self.grid.shape)[kept])
             for name, values in self._closely(closer, registered.visible[kept].reshape(len(kept), -1), free).items():
                 evidence[name] = np.zeros(len(pairs.photo))
                 evidence[name][doubtful] = values
             agreement[doubtful], poses[doubtful] = closer.scores, closer.pairs.pose.matrix
         return Compared(replace(pairs, pose=Pose(poses)), evidence, agreement, trust, fits, pairs.image[leaders])
 
-    def _closely(self, closer: Registered, visible: Floats, free: Floats) -> Evidence:
-        order, parts = np.argsort(closer.pairs.image, kind="stable"), []
+    def closer(self, registered: Registered, rows: Ints, free: Floats | None) -> Registered:
+        """Those pairs and their photos alone, aligned by the discriminative weights where they are `free` of cover."""
+        part = registered.only(rows)
+        return part.realigned(self.aligner, part.pairs, STEPS, self.rivals, free)
+
+    def close_ups(self, closer: Registered, visible: Floats, free: Floats) -> Iterator[tuple[Ints, CloseUp]]:
+        """A few rows of the pairs at a time."""
+        order = np.argsort(closer.pairs.image, kind="stable")
         maps: Sequence[Callable[[int], Floats]] = self.grid.own_field, self.aligner.weights, self._details
         for chunk in np.array_split(order, len(order) // CHUNK + 1):
             pairs = closer.pairs[chunk]
             drawn, inside, details = (np.stack(list(map(each, pairs.image.tolist()))) for each in maps)
-            view = CloseUp(
-                self.grid, closer.patches, pairs, drawn, inside, details, visible[pairs.photo], free[pairs.photo]
-            )
-            parts.append({name: values for scorer in self.scorers for name, values in scorer(view).items()})
-        evidence = {name: np.concatenate([part[name] for part in parts])[np.argsort(order)] for name in parts[0]}
+            shown = visible[pairs.photo], free[pairs.photo]
+            yield chunk, CloseUp(self.grid, closer.patches, pairs, drawn, inside, details, *shown)
+
+    def _closely(self, closer: Registered, visible: Floats, free: Floats) -> Evidence:
+        evidence: Evidence = defaultdict(lambda: np.zeros(len(closer.pairs.photo)))
+        for rows, view in self.close_ups(closer, visible, free):
+            for name, values in (cue for scorer in self.scorers for cue in scorer(view).items()):
+                evidence[name][rows] = values
         return evidence | refined(self.grid, closer) | fine_print(self.grid, closer)
 
 
@@ -109,7 +121,7 @@ class PhotoMatcher:
     def leading(self, registered: Registered) -> Ints:
         return registered.pairs.leaders(registered.ranks)
 
-    def compare(self, registered: Registered, votes: Votes) -> Compared:
+    def compare(self, registered: Registered, votes: Votes, _: Mapping[str, Weights]) -> Compared:
         labels, listed, short = self.gallery.rival_of, [], registered.pairs
         leading = short[self.leading(registered)]
         for at, aligned in zip(registered.placements, np.split(short.image, short.starts[1:]), strict=True):

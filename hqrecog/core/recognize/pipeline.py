@@ -1,6 +1,6 @@
 """Recognition from end to end: register, run the stages, score, decide."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import groupby
@@ -23,6 +23,7 @@ from hqrecog.core.recognize.decision import (
     COLOURS,
     FIRST,
     POOR_FIT,
+    SCENE_TESTS,
     SETTLED,
     TESTS,
     about_answers,
@@ -73,8 +74,9 @@ class Recognizer:
         self.matcher = (
             PhotoMatcher(self.fitter)
             if gallery.profile.recurring
-            else DrawingMatcher(self.aligner, neighbours, self.fitter)
+            else DrawingMatcher(self.aligner, neighbours, self.fitter, calibration.layers)
         )
+        self.rules = calibration.rules[self.matcher.source]
 
     @cached_property
     def _grey(self) -> "Recognizer":
@@ -103,19 +105,19 @@ class Recognizer:
         photos: Sequence[Photo],
         stages: Sequence[str] | None = None,
         strictness: float = STRICTNESS,
-        tests: Mapping[str, str] = TESTS,
+        in_scene: bool = False,
         other_inks: bool = False,
     ) -> list[Recognition]:
         """With `other_inks`, a doubtful stencil is looked at again in one ink, and what fits nothing as its negative.
 
         That may be a mark printed light on dark: not the same, but the nearest.
         """
-        answers = self._answers(photos, stages, strictness, tests)
+        answers = self._answers(photos, stages, strictness, in_scene)
         if not other_inks:
             return answers
 
         def again(changed: dict[int, Photo]) -> Iterator[tuple[int, Recognition]]:
-            return zip(changed, self._answers(list(changed.values()), stages, strictness, tests), strict=True)
+            return zip(changed, self._answers(list(changed.values()), stages, strictness, in_scene), strict=True)
 
         inked = (
             (at, in_one_ink(photos[at], each.stages[-1]))
@@ -131,18 +133,20 @@ class Recognizer:
         return answers
 
     def _answers(
-        self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float, tests: Mapping[str, str]
+        self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float, in_scene: bool
     ) -> list[Recognition]:
         results: dict[int, Recognition] = {}
         stages = stages or self.gallery.profile.stages
         # The settling test has seen only boxes of drawings, after the whole chain.
-        settles = tuple(stages) == DRAWINGS.stages and tests is TESTS and self.gallery.kinds.max() < Kind.LEARNT
+        settles = tuple(stages) == DRAWINGS.stages and not in_scene and self.gallery.kinds.max() < Kind.LEARNT
         shortcuts = [FIRST, SETTLED] if settles else [FIRST]
         for able, index, batch in self.sorted(photos):
             staged = able.staged(registered := able.register(batch), stages, shortcuts)
             done, (source, evidence) = staged.results, able.weighed(registered, staged)
             hidden = np.array([each[-1].overlay.outlier_fraction for each in done])
-            verdicts = decide(self.calibration[source], evidence, hidden, strictness, tests)
+            verdicts = decide(
+                self.calibration.rules[source], evidence, hidden, strictness, SCENE_TESTS if in_scene else TESTS
+            )
             for number, each, verdict in zip(index, done, verdicts, strict=True):
                 label = None if verdict.reason else each[-1].label
                 results[number] = Recognition(label, *verdict, tuple(each), photos[number].source_box)
@@ -168,9 +172,7 @@ class Recognizer:
                 self.aligner, replace(leading, image=np.array([x.image for x in answers]))
             )
         votes = partial(vote, answers, labels=self.gallery.label_of)
-        if isinstance(self.matcher, PhotoMatcher):
-            return self.matcher.compare(registered, votes)
-        return self.matcher.compare(registered, votes, {x: self.calibration[self.matcher.source][x] for x in shortcuts})
+        return self.matcher.compare(registered, votes, {x: self.rules[x] for x in shortcuts if x in self.rules})
 
     def staged(self, registered: Registered, stages: Sequence[str], shortcuts: Sequence[str] = (FIRST,)) -> Staged:
         current = registered.pairs[self.matcher.leading(registered)]
@@ -205,7 +207,7 @@ class Recognizer:
         return self.matcher.source, about_answers(compared.evidence, scores, compared.pairs, chosen, labels.max() + 1)
 
     def _scores(self, compared: Compared) -> Floats:
-        weights, pairs = self.calibration[self.matcher.source]["score"], compared.pairs
+        weights, pairs = self.rules["score"], compared.pairs
         return scored(weights, compared.evidence, pairs, self.gallery.rival_of[pairs.image])
 
     def _in_eigenspaces(

@@ -4,7 +4,7 @@ Any real photo resembles other real photos more than it does a drawing. In one c
 take the answers of those that have none.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.catalogue.rows import assemble, rows_of
 from hqrecog.core.profile import STRICTNESS
-from hqrecog.core.recognize.decision import RUNNER_UP, SURE, TESTS, confidence_of
+from hqrecog.core.recognize.decision import RUNNER_UP, SURE, confidence_of
 from hqrecog.core.recognize.evidence import Calibration
 from hqrecog.core.recognize.pipeline import Recognizer
 from hqrecog.core.recognize.results import Recognition
@@ -53,12 +53,12 @@ class TaughtRecognizer(Recognizer):
         photos: Sequence[Photo],
         stages: Sequence[str] | None = None,
         strictness: float = STRICTNESS,
-        tests: Mapping[str, str] = TESTS,
+        in_scene: bool = False,
         other_inks: bool = False,
     ) -> list[Recognition]:
-        answers = list(map(self._renumbered, self.drawn.recognize(photos, stages, strictness, tests, other_inks)))
+        answers = list(map(self._renumbered, self.drawn.recognize(photos, stages, strictness, in_scene, other_inks)))
         again = [at for at, each in enumerate(answers) if each.odds < CLEAR or each.best in self.disputed]
-        others = super().recognize([photos[at] for at in again], stages, strictness, tests)
+        others = super().recognize([photos[at] for at in again], stages, strictness, in_scene)
         for at, other in zip(again, others, strict=True):
             answers[at] = self._better(answers[at], other, strictness)
         return answers

@@ -49,7 +49,7 @@ class Registered:
         """(pairs,): the correlation on the visible pixels."""
         return correlation((self.products * self.visible[self.pairs.photo, None]).sum(axis=(2, 3)))
 
-    @property
+    @cached_property
     def ranks(self) -> Floats:
         """(pairs,): the scores from rough placement."""
         return np.array([each.scores for each in self.placements])[self.pairs.photo, self.pairs.image]
@@ -62,11 +62,13 @@ class Registered:
         return replace(self, pairs=pairs, products=products)
 
     def only(self, rows: Ints) -> "Registered":
-        """Those pairs and their photos, to be `realigned`: it has no values, and no products yet."""
+        """Those pairs and their photos."""
         kept, photo = np.unique(self.pairs.photo[rows], return_inverse=True)
         photos, placements = ([each[at] for at in kept] for each in (self.photos, self.placements))
         pairs = replace(self.pairs[rows], photo=photo)
-        return Registered(photos, placements, np.empty(0), self.patches[kept.tolist()], pairs, np.empty(0))
+        return Registered(
+            photos, placements, self.values[kept], self.patches[kept.tolist()], pairs, self.products[rows]
+        )
 
     def including(self, aligner: Aligner, wanted: Pairs) -> "Registered":
         """The same, with the labels of `wanted`, one a photo, on the shortlists."""

@@ -12,7 +12,7 @@ from hqrecog.core.detect.boxes import overlaps, sides
 from hqrecog.core.detect.detection import PART_OF, detect, tight_box
 from hqrecog.core.detect.scene import Scene
 from hqrecog.core.imaging.resample import CROP, part
-from hqrecog.core.recognize.decision import SCENE_TESTS, confidence_of
+from hqrecog.core.recognize.decision import confidence_of
 from hqrecog.core.recognize.pipeline import Recognizer
 from hqrecog.core.register.photo import Photo
 from hqrecog.core.survey.following import Follower
@@ -171,7 +171,7 @@ def _join(tracks: list[_Track], follower: Follower, stills: list[Still]) -> None
 def _decided(track: _Track, strictness: float) -> Sighting | None:
     """Each label is as sure as its best few frames, less the claim of any other."""
     recognizer, views = track.follower.recognizer, track.views
-    results = recognizer.recognize([view.photo for view in views], None, strictness, SCENE_TESTS)
+    results = recognizer.recognize([view.photo for view in views], None, strictness, in_scene=True)
     bests, odds = np.array([each.best for each in results]), np.clip([each.odds for each in results], WORST, BEST)
     boxes, (height, width, *_) = np.array([view.photo.source_box for view in views]), views[0].shape
     odds[(np.minimum(boxes[:, :2], (width, height) - boxes[:, 2:]) < EDGE).any(axis=1) & (len(views) > 1)] = WORST

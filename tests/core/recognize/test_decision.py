@@ -37,10 +37,12 @@ def test_worse_evidence_never_raises_the_confidence(model, samples, name):
     for cue, sign in (cues.ALL | cues.STANDING).items():
         steps = {name: values.repeat(30) for name, values in evidence.items()}
         steps[cue] = steps[cue] - sign * np.linspace(0, 3, 30)
-        odds = [verdict.odds for verdict in decide(calibration()["drawings"], steps, np.zeros(30), 0.5, SCENE_TESTS)]
+        odds = [
+            verdict.odds for verdict in decide(calibration().rules["drawings"], steps, np.zeros(30), 0.5, SCENE_TESTS)
+        ]
         assert np.diff(odds).max() < 1e-9, cue
     ruined = {cue: values - 2 * cues.ALL.get(cue, 0) for cue, values in evidence.items()}
-    assert decide(calibration()["drawings"], ruined, np.zeros(1), 0.5)[0].confidence == 0
+    assert decide(calibration().rules["drawings"], ruined, np.zeros(1), 0.5)[0].confidence == 0
 
 
 def test_only_doubt_gets_a_closer_look_and_the_answer_is_the_same(limits):
@@ -72,7 +74,7 @@ def test_cheap_cues_settle_plain_photos_and_no_others(limits, monkeypatch):
 def test_the_calibration_is_that_of_the_listed_cues():
     for source, tests in cues.TESTS.items():
         for fitted in (
-            calibration()[source],
+            calibration().rules[source],
             *(json.loads(LEFT_OUT.read_text()).values() if source == "drawings" else ()),
         ):
             for test, signs in tests.items():
