@@ -54,7 +54,7 @@ RIDGE = 2.5e-4  # less, and the trials are learnt by heart
 STARTS, SCORE_STARTS = 4, 2  # fits of a test, and of a score, that are averaged, since each depends on its start
 LARGE, LARGE_WEIGHT = 46, 3  # pixels across from which damage can be seen well, and what such a photo counts for
 ROADSIDE, ROADSIDE_WEIGHT = ("plain-signs", "vandalised"), 6  # the trials that are most like real wear and real damage
-FALSE_DAMAGE = 0.004  # the share of whole objects that may be called damaged
+FALSE_DAMAGE = 0.003  # the share of whole objects that may be called damaged
 EASY = 2.0  # log odds from which a right answer is one that cheap cues should settle
 STREETS = 5  # what the real streets count for in ranking and screening, beside each other catalogue
 # What one photo counts for: the small catalogues stand for all that we lack.

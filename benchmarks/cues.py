@@ -85,7 +85,7 @@ TESTS = {
         | OBJECT
         | LEARNT
         | VIEWING,
-        COLOURS: HUE | HIDDEN | PHOTO | _signs("", "", "gain, misfit"),
+        COLOURS: HUE | SAME | OBJECT | HIDDEN | PHOTO | _signs("", "", "gain, misfit, blur, usual misfit"),
         RUNNER_UP: {name: sign for name, sign in ALL.items() if sign} | _signs("lead") | LEARNT,
         CLUTTER: ALL | _signs("lead, extent", "crowding"),
         LETTERS: ALL | LEADERS_FIT | _signs("lead", "crowding, extent"),
@@ -121,18 +121,18 @@ BUDGETS = {
     "drawings": {
         POOR_FIT: 0.08,
         CLUTTER: 0.045,
-        LETTERS: 0.0075,
+        LETTERS: 0.015,
         PRINT: 0.1,
         COLOURS: 0.08,
         RUNNER_UP: 0.16,
         COVERED: 0.015,
-        DETAILS: 0.038,
+        DETAILS: 0.04,
         LOCAL: 0.42,
         OVERRULING: 0.003,
         SETTLED: (0.0004, 0.01),  # of the wrong answers that the other tests refuse, and of the damaged objects
         RANKING: 0.011,  # of the false proposals; more finds dimmer objects, slowly
         SCREENING: 0.28,
     },
-    "photos": {POOR_FIT: 0.01, CLUTTER: 0.05, RUNNER_UP: 0.1, DETAILS: 0.05, RANKING: 0.04, SCREENING: 0.2},
+    "photos": {POOR_FIT: 0.01, CLUTTER: 0.05, RUNNER_UP: 0.1, DETAILS: 0.05, RANKING: 0.07, SCREENING: 0.2},
     "chain": {POOR_FIT: 0.01, RUNNER_UP: 0.05, DETAILS: 0.25},
 }

@@ -55,7 +55,7 @@ def scene():
         posed = moved(sign(label), x, y, scale, tilt)
         figure += posed
         boxes.append((label, *paint(posed, SCENE_SIZE).getbbox()))
-    branch = curve(3, 60, 400, 90, 345, 128, 334, colour=(70, 50, 35)) + _foliage(rng, 123, 333, 11, 40, 3.5)
+    branch = curve(3, 60, 400, 90, 345, 135, 332, colour=(70, 50, 35)) + _foliage(rng, 128, 330, 12, 45, 3.5)
     return _photograph(paint(figure + branch, SCENE_SIZE)), boxes
 
 

@@ -30,7 +30,7 @@ class Profile:
     own_verdict: bool = False  # whether the chain judges its own answer, with no word from MATCH
     colour: float = 0.2  # of agreeing tints beside agreeing edges, in the search and the shortlist
     vividness: float = 1.5  # photos' colours are multiplied by this, as cameras and weather dull them
-    reversible: bool = True  # whether a doubtful photo is looked at in other inks too
+    reversible: bool = True  # whether a clearly refused photo is looked at as its negative too
     recurring: bool = False  # whether photos repeat the framing and the pixel values of the training images
 
 

@@ -17,6 +17,7 @@ from hqrecog.core.register.search import CELLS, REACH, choose_prototypes, pooled
 SMALLEST = 18.5  # pixels: the size of the first pyramid level, which also finds objects a little smaller
 LEVEL_STEP = 1.35  # between sizes; correlation tolerates about half of it
 PROTOTYPES, COVERED = 24, 0.35  # the most averaged drawings that are looked for; each costs two FFTs a tile
+OF_VIEWS = 64  # the same for views, in which one label has many outlines
 FAIRNESS = 0.6  # at 0, families get prototypes by their size, and a lone outline in a large catalogue gets none
 AVERAGED = 32  # the most images in one such average
 LONGEST = 1.7  # the longest side of a prototype, in sides of a square of its area
@@ -32,7 +33,7 @@ LEAST_SCORE = 0.36  # places that correlate less are never objects
 class Proposer:
     def __init__(self, grid: Templates) -> None:
         self.channels = grid.gallery.channels
-        groups = choose_prototypes(grid, PROTOTYPES, COVERED, FAIRNESS)
+        groups = choose_prototypes(grid, OF_VIEWS if grid.gallery.profile.recurring else PROTOTYPES, COVERED, FAIRNESS)
         aspects = grid.gallery.aspects[[group[0] for group in groups]]
         self.sides = np.stack([aspects**0.5, aspects**-0.5], axis=1)
         self.sides /= np.maximum(self.sides.max(axis=1, keepdims=True) / LONGEST, 1)

@@ -23,7 +23,7 @@ class Committee:
         self.reversible = all(gallery.profile.reversible for gallery in model.galleries)
 
     def recognize(self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float) -> list[Recognition]:
-        answers = [member.recognize(photos, stages, strictness, other_inks=self.reversible) for member in self.members]
+        answers = [member.recognize(photos, stages, strictness, negatives=self.reversible) for member in self.members]
         return [_surest(each, strictness) for each in zip(*answers, strict=True)]
 
 

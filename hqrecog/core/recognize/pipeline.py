@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
-from hqrecog.core.catalogue.gallery import STENCILS, Gallery, Kind
+from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.neighbours import Neighbours
 from hqrecog.core.catalogue.templates import COARSE, FINE, Templates
 from hqrecog.core.hq.chain import Outcome
@@ -31,7 +31,6 @@ from hqrecog.core.recognize.decision import (
     scored,
 )
 from hqrecog.core.recognize.evidence import Calibration, Evidence
-from hqrecog.core.recognize.inks import in_one_ink
 from hqrecog.core.recognize.matching import Compared, DrawingMatcher, PhotoMatcher
 from hqrecog.core.recognize.results import Overlay, Recognition, StageResult
 from hqrecog.core.recognize.scorers.chain import chain, vote
@@ -42,7 +41,8 @@ from hqrecog.core.register.recurrence import Recurrence
 from hqrecog.core.register.registration import Registered, register
 
 BATCH = 96  # photos worth recognising at once: more share each family's products, fewer answer sooner
-NEARLY = -1.0  # log odds that a negative must reach to be the nearest; lower lets it displace covered objects
+HOPELESS = -2.0  # log odds below which a photo's negative is tried; higher takes longer
+NEARLY = -1.0  # and that the negative must reach to be the nearest; lower lets it displace covered objects
 LEAD_SCALE = 20.0  # log odds by which MATCH's runner-up trails when it is e times as far
 CHAINS = 128  # families whose regressions are kept; each takes about a megabyte
 
@@ -106,29 +106,17 @@ class Recognizer:
         stages: Sequence[str] | None = None,
         strictness: float = STRICTNESS,
         in_scene: bool = False,
-        other_inks: bool = False,
+        negatives: bool = False,
     ) -> list[Recognition]:
-        """With `other_inks`, a doubtful stencil is looked at again in one ink, and what fits nothing as its negative.
+        """With `negatives`, what is clearly refused is looked at again as its negative.
 
         That may be a mark printed light on dark: not the same, but the nearest.
         """
         answers = self._answers(photos, stages, strictness, in_scene)
-        if not other_inks:
-            return answers
-
-        def again(changed: dict[int, Photo]) -> Iterator[tuple[int, Recognition]]:
-            return zip(changed, self._answers(list(changed.values()), stages, strictness, in_scene), strict=True)
-
-        inked = (
-            (at, in_one_ink(photos[at], each.stages[-1]))
-            for at, each in enumerate(answers)
-            if each.odds < 0 and self.gallery.kinds[each.stages[-1].image] in STENCILS
-        )
-        for at, other in again({at: photo for at, photo in inked if photo}):
-            if other.best == answers[at].best and other.odds > answers[at].odds:
-                answers[at] = other
-        for at, other in again({at: photos[at].negative() for at, x in enumerate(answers) if x.reason == POOR_FIT}):
-            if other.reason != POOR_FIT and other.odds > max(answers[at].odds, NEARLY):
+        again = [at for at, each in enumerate(answers) if negatives and each.reason and each.odds < HOPELESS]
+        others = self._answers([photos[at].negative() for at in again], stages, strictness, in_scene)
+        for at, other in zip(again, others, strict=True):
+            if other.reason != POOR_FIT and other.odds > NEARLY:
                 answers[at] = replace(answers[at], reason=COLOURS, stages=other.stages)
         return answers
 
@@ -137,9 +125,9 @@ class Recognizer:
     ) -> list[Recognition]:
         results: dict[int, Recognition] = {}
         stages = stages or self.gallery.profile.stages
-        # The settling test has seen only boxes of drawings, after the whole chain.
+        # The settling test has seen only boxes of drawings, after the whole chain. An angle needs the closer look.
         settles = tuple(stages) == DRAWINGS.stages and not in_scene and self.gallery.kinds.max() < Kind.LEARNT
-        shortcuts = [FIRST, SETTLED] if settles else [FIRST]
+        shortcuts = [FIRST, SETTLED] if settles and not self.gallery.profile.rotate else [FIRST]
         for able, index, batch in self.sorted(photos):
             staged = able.staged(registered := able.register(batch), stages, shortcuts)
             done, (source, evidence) = staged.results, able.weighed(registered, staged)

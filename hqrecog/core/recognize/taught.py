@@ -54,9 +54,9 @@ class TaughtRecognizer(Recognizer):
         stages: Sequence[str] | None = None,
         strictness: float = STRICTNESS,
         in_scene: bool = False,
-        other_inks: bool = False,
+        negatives: bool = False,
     ) -> list[Recognition]:
-        answers = list(map(self._renumbered, self.drawn.recognize(photos, stages, strictness, in_scene, other_inks)))
+        answers = list(map(self._renumbered, self.drawn.recognize(photos, stages, strictness, in_scene, negatives)))
         again = [at for at, each in enumerate(answers) if each.odds < CLEAR or each.best in self.disputed]
         others = super().recognize([photos[at] for at in again], stages, strictness, in_scene)
         for at, other in zip(again, others, strict=True):

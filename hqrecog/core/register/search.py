@@ -39,13 +39,14 @@ def choose_prototypes(grid: Templates, most: int, enough: float, fairness: float
     """A few images that between them resemble all up to the correlation `enough`, picked greedily.
 
     Each comes first in an array of the images of its family that it stands for.
-    At a `fairness` of 1, each family counts the same.
+    At a `fairness` of 1, each family counts the same, and only its own images can stand for it.
     """
     surveyed = evenly(np.arange(len(grid.gallery.images)), SURVEYED)
     aspects = grid.gallery.aspects[surveyed]
     likeness = grid.bank.correlate(grid.fields(surveyed), surveyed) - stretch_cost(aspects / aspects[:, None], _ONE)
     families = grid.gallery.family_of[surveyed]
     worth = np.minimum(likeness, enough) ** 3 / np.bincount(families)[families, None] ** fairness
+    worth *= 1 - fairness * (families[:, None] != families)
     chosen: list[int] = []
     covered = np.full(len(surveyed), -8, np.float32)
     while len(chosen) < most and (gains := np.maximum(worth - covered[:, None], 0).sum(axis=0)).max() > 1e-6:

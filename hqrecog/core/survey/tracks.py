@@ -22,7 +22,6 @@ from hqrecog.core.survey.stretches import Frame, Still, Stretch, stretches
 HOPEFUL = 0.38  # the strictness of the search: other frames may show more
 VIEWS, DECIDING = 6, 3  # the frames of a track that are recognised, and the best of them that speak for a label
 WORST, BEST = -4.0, 6.0  # log odds: what one frame can count against a label, and for it
-FLATTERY = 0.5  # log odds by which the best of several frames exceed the rest by chance; less lists more false rows
 PATIENCE, PATIENCE_AT_REST, LEAST_TRIES = 1.2, 90.0, 3  # seconds, and frames, for which a lost object is looked for
 FIT_POWER = 6  # how much a frame's fit counts beside its size: a larger frame is no use if the object is hidden in it
 EDGE = 2  # pixels: what lies this near to the frame's edge may be a part of something else
@@ -178,9 +177,7 @@ def _decided(track: _Track, strictness: float) -> Sighting | None:
     count = min(DECIDING, (len(views) + 1) // 2)
     claims = {label: np.sort(np.where(bests == label, odds, WORST))[-count:].mean() for label in dict.fromkeys(bests)}
     label, *others = sorted(claims, key=lambda each: -claims[each])
-    confidence = float(
-        confidence_of(claims[label] - max([FLATTERY * (len(views) > 1), *(claims[other] for other in others)]))
-    )
+    confidence = float(confidence_of(claims[label] - max([0, *(claims[other] for other in others)])))
     if confidence < strictness:
         return None
     named = [at for at in np.flatnonzero(bests == label) if results[at].label] or list(np.flatnonzero(bests == label))

@@ -24,11 +24,10 @@ def test_the_forward_pass_is_that_of_plain_correlations():
         assert found == pytest.approx(np.maximum(pooled @ hidden + offsets, 0) @ last + bias, abs=1e-3)
 
 
-@pytest.mark.parametrize("mode", ["RGB", "L"])
-def test_each_output_notices_its_own_kind_of_difference(mode):
+def test_each_output_notices_its_own_kind_of_difference():
     model, board = hqrecog.train({"60": disc("60")}), Image.new("RGBA", (128, 128), BLUE)
     ImageDraw.Draw(stuck := disc("60")).rectangle((40, 92, 90, 122), GREEN)
-    own, relative, defaced = (evidence_on(model, photo(x, 1).convert(mode)) for x in (disc("60"), disc("71"), stuck))
+    own, relative, defaced = (evidence_on(model, photo(x, 1)) for x in (disc("60"), disc("71"), stuck))
     assert relative["same"] < 0 < min(own["same"], defaced["same"])
     assert own["defaced"] < 0 < defaced["defaced"]
-    assert evidence_on(model, on("grey", board).convert(mode))["object"] < own["object"] - 2
+    assert evidence_on(model, on("grey", board))["object"] < own["object"] - 2

@@ -168,23 +168,13 @@ def test_a_stencil_matches_light_on_dark():
     assert [hqrecog.recognize(model, on("black", letter(text, "white"), 0)).label for text in "AKRS"] == list("AKRS")
 
 
-def test_a_stencil_matches_in_several_inks(monkeypatch):
+def test_a_stencil_matches_in_several_inks():
     marks = {text: disc(text, (0, 0, 0, 0), (0, 0, 0, 0), "black", 120, 4) for text in "AGRS"}
     model = hqrecog.train({text: marks[text] for text in "AGR"} | {"30": disc("30")})
     stripes = np.array([(230, 60, 40), (40, 180, 50), (250, 190, 0), (60, 90, 240)], np.uint8)
     inks = Image.fromarray(np.tile(stripes.repeat(12, axis=0), (3, 1))[:128, None].repeat(128, axis=1))
     printed = [(Image.composite(inks, Image.new("RGB", x.size, "#e0e0e0"), x), x.getbbox()) for x in marks.values()]
-
-    def named():
-        return {
-            (text, each.label)
-            for text, each in zip(marks, hqrecog.recognize_many(model, printed), strict=True)
-            if each.label
-        }
-
-    with_colour = named()
-    monkeypatch.setattr("hqrecog.core.recognize.pipeline.in_one_ink", lambda *_: None)
-    assert named() < with_colour <= {(text, text) for text in "AGR"}
+    assert [each.label for each in hqrecog.recognize_many(model, printed)] == [*"AGR", None]
 
 
 def test_the_papers_verdict_needs_no_matcher(samples, monkeypatch):
