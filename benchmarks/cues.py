@@ -119,11 +119,11 @@ DAMAGE_CUES = {"drawings": ALL | LEADERS_FIT, "photos": VIEWS, "chain": CHAIN}
 # For the two tests of scenes, it is the share of the false finds that no test of a box stops.
 BUDGETS = {
     "drawings": {
-        POOR_FIT: 0.08,
+        POOR_FIT: 0.04,
         CLUTTER: 0.045,
         LETTERS: 0.015,
         PRINT: 0.1,
-        COLOURS: 0.08,
+        COLOURS: 0.065,
         RUNNER_UP: 0.16,
         COVERED: 0.015,
         DETAILS: 0.04,

@@ -75,10 +75,9 @@ def command(
     if sheet:
         pictures.check_sheet(sheet)
     model, route, workers = ready_model(model_file), Route(gpx) if gpx else None, jobs or min(cores(), MOST_WORKERS)
-    if workers > 1:
-        rehearse(model)
 
     def search(frames: Iterator[Searched]) -> Iterator[list[Find]]:
+        rehearse(model)
         return in_parallel(partial(_searched, model, strictness), ([each] for each in frames), workers)
 
     if style == "csv":

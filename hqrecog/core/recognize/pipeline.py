@@ -22,7 +22,6 @@ from hqrecog.core.recognize.decision import (
     CLEAR_LEAD,
     COLOURS,
     FIRST,
-    POOR_FIT,
     SCENE_TESTS,
     SETTLED,
     TESTS,
@@ -42,7 +41,6 @@ from hqrecog.core.register.registration import Registered, register
 
 BATCH = 96  # photos worth recognising at once: more share each family's products, fewer answer sooner
 HOPELESS = -2.0  # log odds below which a photo's negative is tried; higher takes longer
-NEARLY = -1.0  # and that the negative must reach to be the nearest; lower lets it displace covered objects
 LEAD_SCALE = 20.0  # log odds by which MATCH's runner-up trails when it is e times as far
 CHAINS = 128  # families whose regressions are kept; each takes about a megabyte
 
@@ -116,7 +114,7 @@ class Recognizer:
         again = [at for at, each in enumerate(answers) if negatives and each.reason and each.odds < HOPELESS]
         others = self._answers([photos[at].negative() for at in again], stages, strictness, in_scene)
         for at, other in zip(again, others, strict=True):
-            if other.reason != POOR_FIT and other.odds > NEARLY:
+            if other.odds > 0 and other.d1 < answers[at].d1:
                 answers[at] = replace(answers[at], reason=COLOURS, stages=other.stages)
         return answers
 

@@ -20,6 +20,7 @@ STRIDES = 2, 2, 1, 2, 1  # of the convolutions; dense layers follow
 PLANES, CHROMA = 12, (slice(1, 3), slice(5, 7))  # the network's inputs, and those of the photo's and drawing's colours
 CONTEXT = 1.6  # frames across: what lies beside a letter shows that it is one
 LIMIT = 3.5  # of the values, in times the object's contrast: a sky is far brighter than a sign
+CHUNK = 8  # pairs at once, to stay in the cache
 DIM, FLAT = 0.08, 0.003  # added to that contrast, as a share of the brightness and as it is
 
 
@@ -68,4 +69,5 @@ def forward(layers: Sequence[Layer], values: Floats) -> Floats:
 
 
 def comparison(layers: Sequence[Layer], view: CloseUp) -> Evidence:
-    return dict(zip(OUTPUTS, forward(layers, planes(view)).T, strict=True))
+    blocks = np.split(planes(view), range(CHUNK, len(view.pairs.photo), CHUNK))
+    return dict(zip(OUTPUTS, np.vstack([forward(layers, block) for block in blocks]).T, strict=True))
