@@ -31,7 +31,7 @@ bench: .venv/.bench .venv/.cnn
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
 
 comparison: .venv/.bench .venv/.cnn
-	$(BIN)/python -m benchmarks.comparing $(DATA)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.comparing $(DATA)
 
 calibrate: .venv/.bench
 	$(BIN)/python -m benchmarks.calibrate $(DATA) $(if $(WITHOUT),--without $(WITHOUT))

@@ -1,6 +1,5 @@
 """Trains the comparison network on made-up catalogues. It sees no real photo of any object."""
 
-import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,6 +17,7 @@ from hqrecog.core.recognize.scorers.comparison import CHROMA, OUTPUTS, PLANES, S
 
 CATALOGUES, BATCHES, BATCH = 400, 26_000, 128
 WIDTHS, HIDDEN = (24, 32, 48, 64, 64), 64  # of the layers; time to train and to run grows with their square
+KERNELS = 4, 3, 3, 3, 3
 RATE, DECAY = 4e-3, 0.05
 COVERED = 0.025  # the share of an object from which a cover defaces it
 UNSURE = 0.01  # the share of examples taken to be wrongly labelled, which keeps the odds finite
@@ -26,7 +26,7 @@ UNSURE = 0.01  # the share of examples taken to be wrongly labelled, which keeps
 class Network(nn.Module):
     def __init__(self):
         super().__init__()
-        steps = zip((PLANES, *WIDTHS), WIDTHS, (4, 3, 3, 3, 3, 3), STRIDES, strict=False)
+        steps = zip((PLANES, *WIDTHS), WIDTHS, KERNELS, STRIDES, strict=False)
         self.convolutions = nn.ModuleList(nn.Conv2d(*step, padding=1, bias=False) for step in steps)
         self.norms = nn.ModuleList(map(nn.BatchNorm2d, WIDTHS))
         self.hidden, self.last = nn.Linear(2 * WIDTHS[-1], HIDDEN), nn.Linear(HIDDEN, len(OUTPUTS))
@@ -71,9 +71,8 @@ def _loss(odds, kinds, covered):
     )
 
 
-def trained(planes, kinds, covered, batches=BATCHES):
+def trained(planes, kinds, covered, batches):
     torch.manual_seed(0)
-    torch.set_num_threads(len(os.sched_getaffinity(0)))
     network, rng = Network(), np.random.default_rng(0)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=batches, pct_start=0.1)
@@ -89,7 +88,7 @@ def trained(planes, kinds, covered, batches=BATCHES):
     return network.eval()
 
 
-def write(network, planes, path=NETWORK):
+def write(network, planes, path):
     """The product must make of some `planes` what the network does."""
     values, layers = planes * np.float32(STEP), network.layers()
     np.testing.assert_allclose(forward(layers, values), network(torch.from_numpy(values)).detach(), atol=0.1)
@@ -103,7 +102,7 @@ def main(data):
     with ProcessPoolExecutor() as pool:
         parts = tqdm(pool.map(partial(examples, data), range(CATALOGUES)), "catalogues", CATALOGUES, disable=None)
         planes, kinds, covered = map(np.concatenate, zip(*parts, strict=True))
-    write(trained(planes, kinds, covered), planes[:BATCH])
+    write(trained(planes, kinds, covered, BATCHES), planes[:BATCH], NETWORK)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ from hqrecog.core.register.registration import register
 
 STYLES = "sign", "official", "icon", "sign", "tile", "emblem", "official", "sign", "icon", "placard", "pack", "tile"
 OBJECTS, PHOTOS, SCENES = 32, 190, 3  # of one catalogue; a quarter of the objects are strangers
-RIVALS = 2  # wrong drawings that are kept for a photo
 STEP = 1 / 32  # of the planes, which are kept in 8 bits
 SAME, OTHER, CLUTTER = range(3)
 
@@ -29,7 +28,8 @@ def _pairs(recognizer, photos, truths):
         right = names[pairs.image] == truths[index[pairs.photo]]
         order = np.lexsort((-registered.scores - registered.ranks, right, pairs.photo))
         place = np.arange(len(order)) - pairs.starts[pairs.photo]
-        most = np.where(np.bincount(pairs.photo, right) > 0, 1 + index % RIVALS, 1 + (index % 3 == 0))[pairs.photo]
+        # A second wrong drawing for every other photo of a known object, and for every third of the rest.
+        most = 1 + np.where(np.bincount(pairs.photo, right) > 0, index % 2, index % 3 == 0)[pairs.photo]
         rows = np.sort(order[right[order] | (place < most)])
         closer, free = able.matcher.closer(registered, rows, None), np.ones((len(batch), able.aligner.grid.side**2))
         for chunk, view in able.matcher.close_ups(closer, free, free):

@@ -15,7 +15,7 @@ def fit(evidence, signs, loss, ridge, iterations=200, seed=0):
     """Minimise `loss(odds) -> (value, gradient)`. Cues of sign 1 never lower the odds, and of -1 never raise them."""
     terms = len(signs) // CUES_A_TERM + 1
     cues, sign = np.stack([evidence[name] for name in signs], axis=1), np.array(list(signs.values())).repeat(terms)
-    mean, spread = cues.mean(axis=0), cues.std(axis=0) + 1e-3
+    mean, spread, varies = cues.mean(axis=0), cues.std(axis=0) + 1e-3, np.ptp(cues, axis=0) > 0
     cues = ((cues - mean) / spread).astype(np.float32)
 
     def unpack(numbers):
@@ -45,7 +45,7 @@ def fit(evidence, signs, loss, ridge, iterations=200, seed=0):
     bounds = [(0 if s > 0 else None, 0 if s < 0 else None) for s in (*sign, *[0] * terms, *[1] * terms, 0)]
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": iterations})
     slopes, offsets, scales, bias = unpack(best.x)
-    slopes = slopes / spread[:, None]
+    slopes = slopes * (varies / spread)[:, None]  # of a constant cue, nothing was learnt
     return {
         "slopes": dict(zip(signs, (slopes.round(DIGITS) + 0.0).tolist(), strict=True)),
         "offsets": (offsets - mean @ slopes).round(DIGITS).tolist(),

@@ -84,13 +84,13 @@ def test_the_calibration_is_that_of_the_listed_cues():
 
 def test_fitting_finds_a_planted_rule_and_keeps_to_the_signs():
     rng = np.random.default_rng(0)
-    evidence = {name: rng.normal(size=2000) for name in ("good", "bad", "misleading")}
+    evidence = {name: rng.normal(size=2000) for name in ("good", "bad", "misleading")} | {"constant": np.ones(2000)}
     right = evidence["good"] - evidence["bad"] - 0.3 * evidence["misleading"] > 0
     weights = fitting.fit(
-        evidence, {"good": 1, "bad": -1, "misleading": 1}, fitting.test_loss(right, np.ones(2000)), 1e-4
+        evidence, {"good": 1, "bad": -1, "misleading": 1, "constant": 0}, fitting.test_loss(right, np.ones(2000)), 1e-4
     )
     assert np.mean((weigh(weights, evidence) > 0) == right) > 0.88
-    assert not np.any(weights["slopes"]["misleading"])
+    assert not np.any([weights["slopes"]["misleading"], weights["slopes"]["constant"]])
 
 
 def test_each_cue_notices_its_own_kind_of_difference(limits):
