@@ -24,6 +24,7 @@ test: .venv/.test
 test-lowest:
 	$(PYTHON) -m venv build/lowest
 	grep -oE '"[a-z0-9-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | grep -v setuptools | sed 's/>=/==/' > build/lowest.txt
+	echo 'pyparsing<3.3' >> build/lowest.txt  # later ones warn of the oldest matplotlib's calls
 	build/lowest/bin/python -m pip install --quiet --constraint build/lowest.txt --editable ".[test]"
 	build/lowest/bin/pytest -n 2 --dist worksteal
 
