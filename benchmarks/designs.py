@@ -194,7 +194,7 @@ def drawn(design, rng, freedom=0.0):
 
     size = round(SIDE * min(design.aspect, 1)), round(SIDE / max(design.aspect, 1))
     image = Image.new("RGB", size, shade(design.rim if design.outline else design.marks[0].ink))
-    alpha = _shape(design.outline, size, 0) if design.outline else Image.new("L", size)
+    alpha = Image.new("L", size)
     if design.outline:
         ground = shade(design.ground) if isinstance(design.ground, tuple) else design.ground.resize(size)
         image.paste(ground, (0, 0), _shape(design.outline, size, design.rim_width * np.exp(rng.normal(0, freedom / 5))))
@@ -216,9 +216,7 @@ def drawn(design, rng, freedom=0.0):
     for bar in 9 * (np.arange(design.bars) - (design.bars - 1) / 2):
         ends = size[0] + bar, 0, bar, size[1]
         ImageDraw.Draw(image).line(ends, design.rim, 12 // design.bars)
-    if design.outline:
-        alpha = _shape(design.outline, size, 0)
-    image.putalpha(alpha)
+    image.putalpha(_shape(design.outline, size, 0) if design.outline else alpha)
     image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if design.mirrored else image
     return image.crop(image.getbbox())
 

@@ -7,9 +7,9 @@ from benchmarks import camera
 from benchmarks.designs import invented, pick
 from benchmarks.screens import symbol, vivid
 from hqrecog.api.models import committee_of
-from hqrecog.core.detect.detection import RANKING, within
+from hqrecog.core.detect.detection import shortlisted, within
 from hqrecog.core.detect.scene import Scene
-from hqrecog.core.detect.shortlist import proposals, shortlist
+from hqrecog.core.detect.shortlist import proposals
 from hqrecog.core.recognize.scorers.comparison import planes
 from hqrecog.core.register.photo import prepare
 from hqrecog.core.register.registration import register
@@ -42,8 +42,7 @@ def _pairs(recognizer, photos, truths):
 
 def _clutter(recognizer, pixels):
     scene = Scene(pixels)
-    found = proposals(recognizer.placer, scene, 1)
-    found = shortlist(found.only(np.flatnonzero(within(found.boxes, pixels))), recognizer.rules[RANKING], scene)
+    found = shortlisted(recognizer, scene, proposals(recognizer.placer, scene, 1))
     boxes = found.frames[within(found.frames, pixels)][:24]
     return [prepare(pixels, tuple(box), recognizer.gallery.side) for box in boxes]
 

@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,6 +45,7 @@ def ready_model(path: Path) -> Model:
     return model
 
 
+@lru_cache(1)
 def rehearse(model: Model) -> None:
     """Before a long run: what each worker would work out and keep for itself is then worked out and kept once."""
     for member in committee_of(model).members if FORKS else ():

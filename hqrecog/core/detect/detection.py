@@ -25,10 +25,14 @@ PART_OF = 0.6  # the share of a box inside another from which it is the same obj
 SMALLEST = 8  # pixels across, as the ink of a 16-pixel icon may be; alignment can shrink a proposal onto a speck
 
 
+def shortlisted(recognizer: Recognizer, scene: Scene, found: Proposals) -> Proposals:
+    """The best of those that lie in the scene."""
+    return shortlist(found.only(np.flatnonzero(within(found.boxes, scene.pixels))), recognizer.rules[RANKING], scene)
+
+
 def candidates(recognizer: Recognizer, scene: Scene, found: Proposals) -> tuple[Floats, Evidence]:
     """The best proposals, roughly aligned: their boxes (k, 4), and the evidence with that from screening."""
-    found, pixels = found.only(np.flatnonzero(within(found.boxes, scene.pixels))), scene.pixels
-    found = shortlist(found, recognizer.rules[RANKING], scene)
+    found, pixels = shortlisted(recognizer, scene, found), scene.pixels
     screened = (screen(recognizer.placer, photos) for photos in _photos(recognizer, pixels, found.frames))
     rows = np.concatenate([np.empty((0, 4 + len(CUES))), *screened])
     boxes = np.where(found.evidence["figure"][:, None], found.frames, rows[:, :4])  # a figure needs no aligning
