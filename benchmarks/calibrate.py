@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from benchmarks import fitting, protocols
 from benchmarks.adding import LEFT_OUT
-from benchmarks.cues import BUDGETS, DAMAGE_CUES, FIRST_CUES, SCORES, SEARCH_CUES, SETTLING_CUES, TESTS
+from benchmarks.cues import BUDGETS, DAMAGE_CUES, FIRST_CUES, PROMISING_CUES, SCORES, SEARCH_CUES, SETTLING_CUES, TESTS
 from benchmarks.gathering import PROPOSALS_JUDGED, Gathered, gather, joined
 from benchmarks.searches import CONTRIVED, OTHER_CLUTTER, searches
 from benchmarks.trials import trials
@@ -34,6 +34,7 @@ from hqrecog.core.recognize.decision import (
     OVERRULING,
     POOR_FIT,
     PRINT,
+    PROMISING,
     RUNNER_UP,
     SCENE_TESTS,
     SETTLED,
@@ -49,13 +50,14 @@ from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.pairs import Pairs
 
 EVIDENCE = Path(__file__).parents[1] / "build" / "evidence.pickle"  # from the last run, for the ablation table
-SOURCES = "drawings", "photos", "chain"
+SOURCES = "drawings", "views", "chain"
 RIDGE = 2.5e-4  # less, and the trials are learnt by heart
 STARTS, SCORE_STARTS = 4, 2  # fits of a test, and of a score, that are averaged, since each depends on its start
 LARGE, LARGE_WEIGHT = 46, 3  # pixels across from which damage can be seen well, and what such a photo counts for
 ROADSIDE, ROADSIDE_WEIGHT = ("plain-signs", "vandalised"), 6  # the trials that are most like real wear and real damage
 FALSE_DAMAGE = 0.003  # the share of whole objects that may be called damaged
 EASY = 2.0  # log odds from which a right answer is one that cheap cues should settle
+CAUTION, HARMED = 6, 0.15  # what the rest counts for beside those, as the bar lies far out; and damage within it
 STREETS = 5  # what the real streets count for in ranking and screening, beside each other catalogue
 # What one photo counts for: the small catalogues stand for all that we lack.
 WEIGHTS = {"china": 3, "mahjong": 6, "products": 4, "logos": 2, "lettering": 2.5, "simulated": 1.5, "placards": 1.5}
@@ -163,7 +165,7 @@ def fit_test(source, test, table, dropped, counted=None):
     return _fit_bar(table, _except(TESTS[source][test], dropped), right, wrong, BUDGETS[source][test], counted)
 
 
-def _fit_bar(table, signs, wanted, unwanted, share, counted=None):
+def _fit_bar(table, signs, wanted, unwanted, share, counted=None, caution=1):
     """Log odds of the rows `wanted`, shifted so that this `share` of the `unwanted` ones is above 0.
 
     Where only a few of those are `counted`, they would be learnt by heart. Each fit then leaves out some scenes' rows,
@@ -175,7 +177,7 @@ def _fit_bar(table, signs, wanted, unwanted, share, counted=None):
     fits, odds = [], np.zeros(len(wanted))
     for seed in range(STARTS):
         unseen = ~wanted & (folds == seed) & (counted is not None)
-        fits.append(fitting.fit(table, signs, fitting.test_loss(wanted, weights * ~unseen), RIDGE, seed=seed))
+        fits.append(fitting.fit(table, signs, fitting.test_loss(wanted, weights * ~unseen, caution), RIDGE, seed=seed))
         odds[unseen] = weigh(fits[-1], table)[unseen]
     fitted = fitting.averaged(fits)
     if counted is None:
@@ -205,12 +207,21 @@ def fit_damage(source, table, tests):
 def fit_settling(table, tests):
     """Tells easy answers from wrong or damaged ones. Its bar is the higher of those for the two."""
     odds, flagged = _odds(table, tests), weigh(tests[DAMAGE], table) > 0
-    usable, wrong = table["leading"] & ~table["taught"], ~table["right"]
+    usable, wrong = table["alone"] & ~table["taught"], ~table["right"]
     easy, harmed = table["right"] & (odds > EASY) & ~flagged & ~table["damaged"], table["right"] & flagged
-    fitted = _fit_bar(table, SETTLING_CUES, usable & easy, usable & (wrong | harmed), 0.5)
-    cheap = np.where(usable & table["alone"], weigh(fitted, table), -np.inf)
+    graded = table | {"weight": table["weight"] * np.where(harmed, HARMED, 1)}
+    fitted = _fit_bar(graded, SETTLING_CUES, usable & easy, usable & (wrong | harmed), 0.5, caution=CAUTION)
+    cheap = np.where(usable, weigh(fitted, table), -np.inf)
     kinds = zip((wrong & (odds < 0), harmed), BUDGETS["drawings"][SETTLED], strict=True)
     bar = max(fitting.quantile(cheap[rows], table["weight"][rows], 1 - share) for rows, share in kinds)
+    return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
+
+
+def fit_promising(table, tests):
+    """Tells the answers that the tests of a scene accept from clutter and letters."""
+    found = table["right"] & (np.min([weigh(tests[test], table) for test in SCENE_TESTS], axis=0) > 0)
+    fitted = _fit_bar(table, PROMISING_CUES, found, np.isin(table["fault"], [CLUTTER, OTHER_CLUTTER, LETTERS]), 0.5)
+    bar = fitting.quantile(weigh(fitted, table)[found], table["weight"][found], BUDGETS["drawings"][PROMISING])
     return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
 
 
@@ -237,7 +248,7 @@ def fit_source(source, gathered, dropped=()):
         fitted[test] = fit_test(source, test, everything, dropped, counted)
     fitted[DAMAGE] = fit_damage(source, table, fitted)
     if SETTLED in BUDGETS[source]:
-        fitted[SETTLED] = fit_settling(table, fitted)
+        fitted |= {SETTLED: fit_settling(table, fitted), PROMISING: fit_promising(everything, fitted)}
     return steps | scores | fitted
 
 

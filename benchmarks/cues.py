@@ -14,6 +14,7 @@ from hqrecog.core.recognize.decision import (
     OVERRULING,
     POOR_FIT,
     PRINT,
+    PROMISING,
     RUNNER_UP,
     SETTLED,
 )
@@ -65,18 +66,22 @@ ALL |= NETWORK
 VIEWS = _signs("fitted edges, edges found, fitted values, rough edges", "misfit")
 CHAIN = _signs("lead", "distance, noise")
 
-FIRST_CUES = _signs("rough edges, edges, visible edges, chain", "autocorrelation", "resolution") | LEARNT
+_ROUGH = _signs("rough edges, edges, visible edges, rough details, rough visible details, chain", "", "resolution")
+FIRST_CUES = _ROUGH | _signs("", "autocorrelation") | LEARNT
 _LEADER = HUE | _signs(
-    "details", "worst edges, extra edges, missing edges, worst misfit, skew", "lead, size, noise, misfit, fine print"
+    "",
+    "worst edges, extra edges, missing edges, worst misfit, worst in the core, skew",
+    "lead, size, noise, contrast, misfit, fine print, colourless",
 )
-SETTLING_CUES = _signs("rough edges, edges, visible edges, chain", "", "autocorrelation, resolution")
+SETTLING_CUES = _ROUGH | _signs("", "", "autocorrelation, crowding, chain's distance")
 SETTLING_CUES |= {PREFIX + name: sign for name, sign in _LEADER.items()}
+PROMISING_CUES = dict.fromkeys(SETTLING_CUES, 0) | FIRST_CUES | _signs("extent", "crowding")
 _RANKED = _signs("likeness, standing, votes", "choice", "breadth, region, figure")
 SEARCH_CUES = {
     RANKING: _RANKED,
     SCREENING: _RANKED | _signs("rough edges, outline, colour edges", "autocorrelation, crowding"),
 }
-SCORES = {"drawings": ALL, "photos": VIEWS}
+SCORES = {"drawings": ALL, "views": VIEWS}
 # Whether there is a fit at all, and whether one spot stands out, are asked of few cues, so that little excuses those.
 TESTS = {
     "drawings": {
@@ -106,7 +111,7 @@ TESTS = {
             "usual misfit, misfit at the rim, bending, details covered",
         ),
     },
-    "photos": {
+    "views": {
         POOR_FIT: VIEWS | _signs("lead"),
         CLUTTER: VIEWS | _signs("lead"),
         RUNNER_UP: VIEWS | _signs("lead"),
@@ -114,7 +119,7 @@ TESTS = {
     },
     "chain": {POOR_FIT: CHAIN, RUNNER_UP: CHAIN, DETAILS: CHAIN},
 }
-DAMAGE_CUES = {"drawings": ALL | LEADERS_FIT, "photos": VIEWS, "chain": CHAIN}
+DAMAGE_CUES = {"drawings": ALL | LEADERS_FIT, "views": VIEWS, "chain": CHAIN}
 # The share of each kind of wrong answer in the trials that may pass its own test. Other tests stop most of those.
 # For the two tests of scenes, it is the share of the false finds that no test of a box stops.
 BUDGETS = {
@@ -130,9 +135,10 @@ BUDGETS = {
         LOCAL: 0.42,
         OVERRULING: 0.003,
         SETTLED: (0.0004, 0.01),  # of the wrong answers that the other tests refuse, and of the damaged objects
+        PROMISING: 0.003,  # not of wrong answers, but of the right ones that it may stop
         RANKING: 0.011,  # of the false proposals; more finds dimmer objects, slowly
         SCREENING: 0.28,
     },
-    "photos": {POOR_FIT: 0.01, CLUTTER: 0.05, RUNNER_UP: 0.1, DETAILS: 0.05, RANKING: 0.07, SCREENING: 0.2},
+    "views": {POOR_FIT: 0.01, CLUTTER: 0.05, RUNNER_UP: 0.1, DETAILS: 0.05, RANKING: 0.07, SCREENING: 0.2},
     "chain": {POOR_FIT: 0.01, RUNNER_UP: 0.05, DETAILS: 0.25},
 }

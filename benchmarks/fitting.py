@@ -87,9 +87,9 @@ def choice_loss(photo, labels, right, weights):
     return loss
 
 
-def test_loss(right, weights):
-    """Logistic, with the right answers and the wrong ones weighing the same in all."""
-    weights = weights / np.where(right, weights[right].sum(), weights[~right].sum()) / 2
+def test_loss(right, weights, caution=1):
+    """Logistic, with the wrong answers weighing `caution` times as much in all as the right ones."""
+    weights = weights / np.where(right, weights[right].sum(), weights[~right].sum() / caution) / (1 + caution)
     return lambda odds: (
         weights @ (np.logaddexp(0, odds) - right * odds),
         weights * (0.5 + np.tanh(odds / 2) / 2 - right),

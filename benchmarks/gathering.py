@@ -43,7 +43,7 @@ def gather(trial: Trial):
         photos = [prepare(case.pixels, case.box, model.side) for case in trial.cases[start : start + BATCH]]
         for able, index, batch in recognizer.sorted(photos):
             registered, index = able.register(batch), start + np.array(index)
-            staged = able.staged(registered, PAPER_STAGES)
+            staged = able.staged(registered, PAPER_STAGES, {})
             answers = [results[-1] for results in staged.results]
             if model.profile.own_verdict:
                 (source, evidence), photo, images = (
@@ -52,7 +52,7 @@ def gather(trial: Trial):
                     [each.image for each in answers],
                 )
             else:
-                compared, source = able.compare(registered, answers, []), able.matcher.source
+                compared, source = able.compare(registered, answers, {}), able.matcher.source
                 evidence, photo, images = compared.evidence, index[compared.pairs.photo], compared.pairs.image
                 if compared.fitted is not None:
                     evidence["leading"] = images == compared.fitted[compared.pairs.photo]

@@ -31,14 +31,20 @@ def _smooth(cells):
 
 
 def _distorted(drawings, rotate, stencils):
-    """Premultiplied drawings out of place on a blotchy ground, tinted, faded, blurred, dimmed and noisy."""
+    """Premultiplied drawings out of place, bent and covered on a blotchy ground; tinted, blurred, dimmed and noisy."""
     angle = _uniform(-np.pi, np.pi) if rotate else 0.1 * torch.randn(BATCH)
     turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
     linear = turn * _uniform(0.9, 1.3, 1, 1) + 0.05 * torch.randn(BATCH, 2, 2)
     grid = functional.affine_grid(torch.cat([linear, 0.06 * torch.randn(BATCH, 2, 1)], 2), drawings.shape, False)
+    grid += _smooth(torch.randn(BATCH, 2, 4, 4) * _uniform(0, 0.06, 1, 1, 1)).permute(0, 2, 3, 1)
     moved = functional.grid_sample(drawings, grid, align_corners=False)
     blotches = _uniform(0, 1, 1, 5, 5) * _uniform(0, 0.7, 1, 1, 1) + _uniform(0, 0.3, 3, 5, 5)
     images = moved[:, :3] + (1 - moved[:, 3:]) * _smooth(blotches + _uniform(0, 0.4, 1, 1, 1))
+    corners, cells = _uniform(-0.15, 0.85, 2, 1), torch.arange(SIDE) / SIDE
+    spans = (cells > corners) & (cells < corners + _uniform(0.15, 0.6, 2, 1))
+    covered = (spans[:, 0, :, None] & spans[:, 1, None])[:, None] & (_uniform(0, 1, 1, 1, 1) < 0.35)
+    cover = torch.lerp(_uniform(0, 1, 3, 1, 1), _smooth(_uniform(0, 1, 3, 10, 10)), _uniform(0, 1, 1, 1, 1).round())
+    images = torch.where(covered, cover, images)
     if stencils:  # half of them light on dark
         images = (_uniform(0, 1, 1, 1, 1).round() - images.clamp(max=1)).abs()
     images = torch.lerp(images.mean(1, keepdim=True), images, _uniform(0.3, 1.1, 1, 1, 1)).clamp(min=1e-3)

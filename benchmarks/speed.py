@@ -21,9 +21,8 @@ from hqrecog.api.models import committee_of
 from hqrecog.core.detect.boxes import overlaps
 from hqrecog.core.detect.scoring import HIT
 from hqrecog.core.hq.eigenspace import masked, normalise
-from hqrecog.core.hq.reweighting import TOLERANCE
 from hqrecog.core.imaging.resample import cut
-from hqrecog.core.profile import PAPER_STAGES
+from hqrecog.core.profile import PAPER, PAPER_STAGES
 from hqrecog.core.recognize.pipeline import BATCH
 from tests import oracle
 
@@ -76,11 +75,11 @@ def chain(data: Path):
     rows = [["hqrecog", 1e3 * seconds, None]]
     huber = partial(HuberRegressor, fit_intercept=False, alpha=0)
     for name, solve, inputs in (
-        ("Plain float64 loop, same tolerance", lambda v: oracle.chain(basis, v, TOLERANCE), values),
+        ("Plain float64 loop, same tolerance", lambda v: oracle.chain(basis, v, PAPER.tolerance), values),
         ("`HuberRegressor`, its own tolerance", lambda y: huber().fit(design, y), targets),
-        ("`HuberRegressor`, at 0.001", lambda y: huber(tol=TOLERANCE).fit(design, y), targets),
+        ("`HuberRegressor`, at 0.001", lambda y: huber(tol=PAPER.tolerance).fit(design, y), targets),
         ("`RLM`, its own tolerance", lambda y: RLM(y, design).fit(), targets[::4]),
-        ("`RLM`, at 0.001", lambda y: RLM(y, design).fit(tol=TOLERANCE, conv="coefs"), targets[::4]),
+        ("`RLM`, at 0.001", lambda y: RLM(y, design).fit(tol=PAPER.tolerance, conv="coefs"), targets[::4]),
     ):
         with warnings.catch_warnings(action="ignore"):
             each = best_time(lambda solve=solve, inputs=inputs: list(map(solve, inputs)), 2) / len(inputs)

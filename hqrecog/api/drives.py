@@ -31,6 +31,8 @@ def survey(
 
     `start` is when the recording began, with its zone. A damaged input raises InputError after its last object.
     """
+    if start is not None and gpx is None:
+        raise InputError("`start` places a drive on its track, so it needs `gpx`")
     try:
         route, began = None if gpx is None else Route(Path(gpx)), None if start is None else start_time(start)
         opened = Drive(Path(drive), route, began, note)

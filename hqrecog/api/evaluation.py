@@ -11,7 +11,7 @@ from hqrecog.api.recognition import answers
 from hqrecog.api.scenes import seen_in
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.detect.scoring import SceneTally
-from hqrecog.core.errors import about
+from hqrecog.core.errors import InputError, about
 from hqrecog.core.limits import check_strictness
 from hqrecog.core.profile import STRICTNESS, parse_stages
 from hqrecog.core.recognize.evaluation import Tally
@@ -33,6 +33,8 @@ def evaluate(
 
     With `detect`, the table's images are scenes, in which its boxes are to be found.
     """
+    if detect and stages:
+        raise InputError("scenes are searched with the model's own stages; give `detect` or `stages`, not both")
     if detect:
         scenes = SceneTally(model.labels)
         for entry, objects in labelled_scenes(Path(photos), ignore).items():

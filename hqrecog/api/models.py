@@ -45,7 +45,7 @@ def info(model: Model) -> dict[str, Any]:
     """A model's labels, size and families."""
     first, labels = model.galleries[0], model.labels
     return {
-        "format_version": VERSION,
+        "format_version": model.version or VERSION,
         "images": len(labels),
         "labels": sorted(set(labels)),
         "width": first.shape[1],

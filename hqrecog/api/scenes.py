@@ -57,6 +57,6 @@ def seen_in(model: Model, strictness: float, scenes: list[Entry]) -> list[tuple[
     return found
 
 
-def position(image: PathLike) -> tuple[float, float] | None:
+def position(path: PathLike) -> tuple[float, float] | None:
     """The camera's latitude and longitude, from a photo's EXIF."""
-    return taken(os.fspath(image)).place
+    return taken(os.fspath(path)).place

@@ -75,6 +75,8 @@ def train(
     it gets the label and the error. `note` gets a line for each file that is passed over or seems wrongly filed.
     """
     given = [images] if isinstance(images, str | os.PathLike | Mapping) else list(images)
+    if size is not None and np.shape(size) not in ((), (2,)):
+        raise InputError("the size must be a side, or a width and a height")
     height, width = (0, 0) if size is None else np.broadcast_to(size, 2)[::-1].astype(int).tolist()
     check_settings(None if size is None else (height, width), energy, components)
     settings = add_to.settings if add_to else Settings(size=(height, width), paper=paper)
@@ -97,5 +99,5 @@ def train(
 
 def twins(model: Model, among: Iterable[str] | None = None) -> list[tuple[str, str]]:
     """The pairs of labels that the model cannot tell apart, or only those with a label `among` these."""
-    labels = set(model.labels if among is None else among)
+    labels = set(model.labels if among is None else [among] if isinstance(among, str) else among)
     return sorted(pair for member in committee_of(model).members for pair in find_twins(member, labels))

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from hqrecog.core.errors import InputError
-from hqrecog.core.limits import check_strictness
+from hqrecog.core.limits import ALPHA_RANGE, check_strictness
 from hqrecog.core.profile import STAGES, STRICTNESS, parse_stages
 
 ANY_PATH = click.Path(path_type=Path, readable=False)  # the io package says what is wrong with a file
@@ -57,14 +57,15 @@ strictness_option = click.option(
 null_option = click.option(
     "-0", "--null", is_flag=True, help="Paths on standard input end in NUL, as from find -print0."
 )
-jobs_option = click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Processes.  [default: one a core]")
+JOBS: dict[str, Any] = {"type": click.IntRange(1, 256), "metavar": "N"}
+jobs_option = click.option("--jobs", help="Processes.  [default: one a core]", **JOBS)
 sheet_option = click.option(
     "--sheet", type=ANY_PATH, callback=checked(_png_name), metavar="FILE.png", help="Draw a sheet of pictures."
 )
 file_argument = click.argument("file", type=click.Path(path_type=Path, allow_dash=True, readable=False))
 alpha_option = click.option(
     "--alpha",
-    type=click.FloatRange(0.01, 20),
+    type=click.FloatRange(*ALPHA_RANGE),
     default=0.5,
     show_default=True,
     help="The inliers' law: 0.5 is Gaussian, 1 Laplacian.",

@@ -70,7 +70,7 @@ def command(
 
     \b
     Example:
-      hqrecog recognize sample_data/p2.png --stages Q,HS,HL,GM
+      hqrecog recognize sample_data/p2.png
     """
     if not inputs and not boxes:
         raise click.UsageError("give an image, a folder, - or --boxes")

@@ -41,7 +41,7 @@ def _start(text: str) -> datetime:
 @options.crops_option
 @options.sheet_option
 @options.strictness_option
-@options.jobs_option
+@click.option("--jobs", help=f"Processes.  [default: one a core, up to {MOST_WORKERS}]", **options.JOBS)
 def command(
     inputs: tuple[Path, ...],
     model_file: Path,
@@ -83,6 +83,7 @@ def command(
     if style == "csv":
         emit(csv_line(COLUMNS))
     shown: list[Sighting] = []
+    opened = False
     with Report("frames") as report, feature_collection(style == "geojson") as as_feature:
 
         def write(path: Path, found: Sighting | None, error: str | None = None) -> None:
@@ -96,6 +97,7 @@ def command(
             except (InputError, OSError) as error:
                 write(path, None, describe(error))
                 continue
+            opened = True
             report.expect(drive.source.length)
             report.done([f"{printable(str(path))}\n{_TITLES}"] * (style == "table"), steps=0)
             for found in sightings(model, drive, strictness, search if workers > 1 else None, report.advance):
@@ -111,7 +113,7 @@ def command(
             report.done(["  nothing found"] * (style == "table" and not count), steps=0)
             for fault in drive.source.faults:
                 write(path, None, fault)
-        if sheet:
+        if sheet and opened:
             pictures.survey_sheet(sheet, model, shown)
 
 

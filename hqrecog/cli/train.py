@@ -42,7 +42,12 @@ def _taken(labels: dict[str, dict[str, int]]) -> str:
 @click.option("-o", "--output", help="The model.  [default: $HQRECOG_MODEL, else model.h5]", **options.MODEL_DEFAULT)
 @click.option("--mask", metavar="auto|triangle|disc|none|FILE", help="The object's outline.  [default: auto]")
 @click.option("--size", callback=options.checked(_size), metavar="N|WxH", help="The working size, in pixels.")
-@click.option("--energy", type=float, metavar="F", help="The share of each family's variance to keep.  [default: 0.99]")
+@click.option(
+    "--energy",
+    type=float,
+    metavar="F",
+    help="The share of each family's variance to keep.  [default: 0.99, in up to 40 eigenvectors]",
+)
 @click.option("--components", type=int, metavar="N", help="Or the number of eigenvectors to keep.")
 @click.option("--paper", is_flag=True, help="The paper's model: one triangular eigenspace, no alignment or lighting.")
 def command(sources: tuple[Path, ...], add: bool, output: Path, **settings: Any) -> None:
@@ -75,7 +80,8 @@ def command(sources: tuple[Path, ...], add: bool, output: Path, **settings: Any)
     if earlier and (lost := sorted(skipped & set(earlier.labels) - set(model.labels))):
         raise InputError(f"{output}: was not replaced, since the new model would lack {', '.join(lost)}")
     if earlier and not model.holds(earlier):
-        say(f"Note: the old model has images that the new one lacks, so it is kept as {keep_previous(output)}")
+        hint = "" if add else "; --add extends a model"
+        say(f"Note: the old model has images that the new one lacks, so it is kept as {keep_previous(output)}{hint}")
     before, census = base.census() if base else {}, model.census()
     changed = {label: counts for label, counts in census.items() if counts != before.get(label)}
     save(model, output)

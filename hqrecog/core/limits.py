@@ -9,6 +9,7 @@ MAX_LABELS = 5_000
 MAX_COMPONENTS = 256  # of one family
 MAX_MODEL_BYTES = 2**31
 MAX_TERMS, MAX_DEGREE = 100, 10  # of a fit; a clean subset is already rare at 20 terms
+ALPHA_RANGE = (0.01, 20.0)  # from all but uniform to all but a spike; beyond, the powers leave floating point
 MASK_NAMES = ("auto", "triangle", "disc", "none")
 
 

@@ -1,11 +1,14 @@
-"""Weighted least squares for a batch of targets that share one linear model. Both papers stand on it."""
+"""Weighted least squares for a batch of targets. Both papers stand on it."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from hqrecog.core.arrays import Floats, Ints
+from hqrecog.core.arrays import Flags, Floats, Ints
 
 MAX_PRODUCTS = 1 << 22  # floats in a table of outer products; past this, memory matters more than the time it saves
 SMALL_PRODUCTS = 1 << 19  # a table up to this size stays with its design; only a few larger ones are kept
@@ -30,35 +33,33 @@ def squared_norms(residuals: Floats) -> Floats:
     return np.asarray(np.einsum("bcn,bcn->bn", residuals, residuals))
 
 
-class Design:
-    """Columns (p, channels, pixels), with a quadratic penalty `ridge` (p,) on their coefficients."""
+class Regression(ABC):
+    """A linear model for each row of a batch, with a quadratic penalty `ridge` on its `count` coefficients."""
 
-    def __init__(self, columns: Floats, ridge: Floats | None = None, dtype: DTypeLike = np.float32) -> None:
-        self.columns = np.ascontiguousarray(columns, dtype)
-        self.count, self.channels, self.pixels = columns.shape
-        self.matrix = self.columns.reshape(self.count, self.channels * self.pixels)
-        self.ridge = np.zeros(self.count, dtype) if ridge is None else ridge.astype(dtype)
-        self._penalty = np.diag(self.ridge)
+    count: int
+    channels: int
+    pixels: int
+    ridge: Floats  # (count,) or (batch, count)
 
-    @cached_property
-    def _products(self) -> tuple[Floats, Ints]:
-        return _outer_products(self)
+    @abstractmethod
+    def rows(self, index: Flags | slice) -> "Regression":
+        """For that part of the batch."""
 
-    @cached_property
-    def plain_gram(self) -> Floats:
-        return np.asarray(self.matrix @ self.matrix.T)
-
+    @abstractmethod
     def gram(self, weights: Floats) -> Floats:
-        """(batch, p, p) for weights (batch, pixels). A table of outer products makes it one matrix product."""
-        size = self.pixels * self.count**2 // 2
-        if not 0 < size <= MAX_PRODUCTS or (size > SMALL_PRODUCTS and len(weights) == 1):
-            return np.stack([weighted_gram(self.columns, row) for row in weights])
-        table, unpack = self._products if size <= SMALL_PRODUCTS else _large_products(self)
-        return (weights @ table.T).take(unpack, axis=1)
+        """(batch, count, count) for weights (batch, pixels)."""
+
+    @abstractmethod
+    def fitted(self, coefficients: Floats) -> Floats:
+        """(batch, channels × pixels)."""
+
+    @abstractmethod
+    def moments(self, values: Floats) -> Floats:
+        """(batch, count): the products of the columns with `values` (batch, channels × pixels)."""
 
     def residuals(self, values: Floats, coefficients: Floats) -> Floats:
         """(batch, channels, pixels). `values` may be one target for the whole batch."""
-        fitted = coefficients.astype(self.matrix.dtype, copy=False) @ self.matrix
+        fitted = self.fitted(coefficients.astype(self.ridge.dtype, copy=False))
         fitted = fitted.reshape(len(coefficients), self.channels, self.pixels)
         return np.asarray(np.subtract(values, fitted, out=fitted))
 
@@ -70,15 +71,72 @@ class Design:
         damping: float = DAMPING,
         grams: Floats | None = None,
     ) -> Floats:
-        """The change of coefficients that minimises the weighted squares. Overwrites `residuals`.
+        """The change of coefficients that minimises the weighted squares. Overwrites `residuals` and `grams`.
 
         Solving for the change, not the coefficients, lets each iteration correct the error of the last: that of
         rounding, and that of `grams` which are only near those of the weights.
         """
         grams = self.gram(weights) if grams is None else grams
         residuals *= weights[:, None]
-        gradient = residuals.reshape(len(weights), -1) @ self.matrix.T - self.ridge * coefficients
-        return solve(grams + self._penalty, gradient[..., None], damping)[..., 0]
+        gradient = self.moments(residuals.reshape(len(weights), -1)) - self.ridge * coefficients
+        np.einsum("bii->bi", grams)[:] += self.ridge
+        return solve(grams, gradient[..., None], damping)[..., 0]
+
+
+class Design(Regression):
+    """The same columns (count, channels, pixels) for every row."""
+
+    def __init__(self, columns: Floats, ridge: Floats | None = None, dtype: DTypeLike = np.float32) -> None:
+        self.columns = np.ascontiguousarray(columns, dtype)
+        self.count, self.channels, self.pixels = columns.shape
+        self.matrix = self.columns.reshape(self.count, self.channels * self.pixels)
+        self.ridge = np.zeros(self.count, dtype) if ridge is None else ridge.astype(dtype)
+
+    @cached_property
+    def _products(self) -> tuple[Floats, Ints]:
+        return _outer_products(self)
+
+    def rows(self, index: Flags | slice) -> "Design":
+        return self
+
+    def gram(self, weights: Floats) -> Floats:
+        """A table of outer products makes it one matrix product."""
+        size = self.pixels * self.count**2 // 2
+        if not 0 < size <= MAX_PRODUCTS or (size > SMALL_PRODUCTS and len(weights) == 1):
+            return np.stack([weighted_gram(self.columns, row) for row in weights])
+        table, unpack = self._products if size <= SMALL_PRODUCTS else _large_products(self)
+        return (weights @ table.T).take(unpack, axis=1)
+
+    def fitted(self, coefficients: Floats) -> Floats:
+        return np.asarray(coefficients @ self.matrix)
+
+    def moments(self, values: Floats) -> Floats:
+        return np.asarray(values @ self.matrix.T)
+
+
+class Designs(Regression):
+    """A design for each row, all of one shape, so that photos of different things share every step but the products.
+
+    Rows with the same design should lie together.
+    """
+
+    def __init__(self, each: Sequence[Design]) -> None:
+        self.each, self.count, self.channels, self.pixels = each, each[0].count, each[0].channels, each[0].pixels
+        starts = [at for at, design in enumerate(each) if not at or design is not each[at - 1]]
+        self.runs = [(each[start], slice(start, stop)) for start, stop in pairwise([*starts, len(each)])]
+        self.ridge = np.array([design.ridge for design in each])
+
+    def rows(self, index: Flags | slice) -> "Designs":
+        return Designs([self.each[at] for at in np.arange(len(self.each))[index].tolist()])
+
+    def gram(self, weights: Floats) -> Floats:
+        return np.concatenate([design.gram(weights[run]) for design, run in self.runs])
+
+    def fitted(self, coefficients: Floats) -> Floats:
+        return np.concatenate([design.fitted(coefficients[run]) for design, run in self.runs])
+
+    def moments(self, values: Floats) -> Floats:
+        return np.concatenate([design.moments(values[run]) for design, run in self.runs])
 
 
 def _outer_products(design: Design) -> tuple[Floats, Ints]:

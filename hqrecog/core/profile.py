@@ -24,6 +24,7 @@ class Profile:
     edge_softness: float = 1.0  # times the usual blur on an image before its edges are taken
     one_family: bool = False
     stages: tuple[str, ...] = (*PAPER_STAGES, "MATCH")
+    tolerance: float = 5e-3  # of the chain; smaller costs iterations, and moves only the third decimal of d1
     align: bool = True
     rotate: bool = False  # whether objects may appear at any angle
     lighting: bool = True  # whether regressions have columns for light and lens
@@ -35,9 +36,9 @@ class Profile:
 
 
 DRAWINGS = Profile()
-PHOTOS = replace(
+VIEWS = replace(
     DRAWINGS,
-    name="photos",
+    name="views",
     size=64,
     softness=0,
     edge_softness=0.6,
@@ -48,7 +49,8 @@ PHOTOS = replace(
 )
 PAPER = Profile(
     "the paper's settings", size=76, mask="triangle", energy=0.9, components=MAX_COMPONENTS, softness=0,
-    one_family=True, stages=PAPER_STAGES, align=False, lighting=False, own_verdict=True, reversible=False,
+    one_family=True, stages=PAPER_STAGES, tolerance=1e-3, align=False, lighting=False, own_verdict=True,
+    reversible=False,
 )  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-Box = tuple[float, float, float, float]  # as in core.arrays, which would load numpy
+from hqrecog.core.arrays import Box
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from PIL import Image
 
 from hqrecog.core.arrays import Box, Pixels
 from hqrecog.core.errors import InputError
-from hqrecog.core.imaging.resample import CROP, part
+from hqrecog.core.imaging.resample import CROP, cropped, part
 from hqrecog.io.decoders import decode, format_of, orientation
 from hqrecog.io.depth import to_unsigned
 from hqrecog.io.formats import check_size
@@ -69,10 +69,7 @@ def encode_png(pixels: NDArray[Any]) -> bytes:
 
 def crop(pixels: Pixels, box: Box | None) -> bytes:
     """A PNG of an object with a margin, such as `recognize` and `train` take without a box."""
-    if box is not None:
-        x1, y1, x2, y2 = np.round(part(box, CROP)).clip(0).astype(int)
-        pixels = pixels[y1:y2, x1:x2]
-    return encode_png(pixels)
+    return encode_png(pixels if box is None else cropped(pixels, part(box, CROP)))
 
 
 @contextmanager

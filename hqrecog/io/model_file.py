@@ -18,7 +18,7 @@ from hqrecog.core.errors import InputError
 from hqrecog.core.hq.eigenspace import Eigenspace
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.limits import MASK_NAMES, MAX_COMPONENTS, MAX_IMAGES, MAX_MODEL_BYTES, MAX_SIZE, MIN_SIZE
-from hqrecog.core.profile import DRAWINGS, PAPER, PHOTOS
+from hqrecog.core.profile import DRAWINGS, PAPER, VIEWS
 from hqrecog.io.files import write_atomically
 
 FORMAT, VERSION = "hqrecog-model", 2
@@ -71,7 +71,7 @@ def _write_settings(group: h5py.Group, settings: Settings) -> None:
 def flags(gallery: Gallery) -> dict[str, bool]:
     """A gallery's profile, as the file and `info` give it."""
     profile = gallery.profile
-    return {"paper": profile.name == PAPER.name, "photographic": profile.name == PHOTOS.name, "rotate": profile.rotate}
+    return {"paper": profile.name == PAPER.name, "photographic": profile.name == VIEWS.name, "rotate": profile.rotate}
 
 
 def model_at(path: Path) -> Model | None:
@@ -94,7 +94,9 @@ def keep_previous(path: Path) -> Path:
 
 def load_model(path: Path) -> Model:
     if not path.exists():
-        raise InputError(f"{path}: there is no such model; make one with `hqrecog train DIR`, or name one with -m")
+        raise InputError(
+            f"{path}: there is no such model; make one with `hqrecog train DIR`, or name one with -m (-o for train)"
+        )
     with _opened(path) as file:
         if (version := int(file.attrs["version"])) > VERSION:
             raise InputError(f"{path}: has format {version}, newer than this hqrecog reads ({VERSION}); upgrade")
@@ -129,7 +131,7 @@ def _read(file: h5py.File) -> Model:
     _require((version := file.attrs["version"]) >= 1)
     first = _read_gallery(file, version)
     if version == 1:  # it has training images only, and does not say what options made them
-        return Model((first,), settings=Settings(paper=flags(first)["paper"]))
+        return Model((first,), settings=Settings(paper=flags(first)["paper"]), version=1)
     galleries = (first, _read_gallery(_linked(file, "second"), version)) if "second" in file else (first,)
     group = _linked(file, "settings")
     mask = (
@@ -186,7 +188,7 @@ def _read_gallery(file: h5py.Group, version: int) -> Gallery:
     coverage = _get(file, "coverage", "B", count, *shape)
     softness = float(file.attrs["softness"])
     _require(0 <= softness <= max(shape))
-    profile = PAPER if file.attrs["paper"] else PHOTOS if file.attrs["photographic"] else DRAWINGS
+    profile = PAPER if file.attrs["paper"] else VIEWS if file.attrs["photographic"] else DRAWINGS
     kinds, support = (
         np.full(count, Kind.VIEW if profile.recurring else Kind.DRAWING, np.uint8),
         np.zeros(count, np.int64),

@@ -1,7 +1,6 @@
 """Finds the images that users mean, and names the files written for them."""
 
 import codecs
-import hashlib
 import io
 import os
 import re
@@ -80,11 +79,17 @@ def mirrored(folder: Path, path: str, box: Sequence[float] | None, ending: str) 
     return parent / (_kept(name, plain) + tail)
 
 
+def _digest(content: bytes) -> str:
+    from hashlib import sha256  # slow to load, and seldom needed
+
+    return sha256(content).hexdigest()
+
+
 def crop_path(folder: Path, best: str, accepted: bool, path: str, content: bytes) -> Path:
     """Where an object's picture goes. It is named by its digest, so it replaces no other wherever it is moved."""
     name = _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), best)
     stem = _UNSAFE.sub("_", PurePath(path).stem[:KEPT_CHARACTERS])
-    return Path(folder, *[UNKNOWN] * (not accepted), name, f"{stem}-{hashlib.sha256(content).hexdigest()[:12]}.png")
+    return Path(folder, *[UNKNOWN] * (not accepted), name, f"{stem}-{_digest(content)[:12]}.png")
 
 
 def label_of_folder(name: str) -> str:
@@ -105,7 +110,7 @@ def _kept(name: str, plain: bool) -> str:
     if plain and not name.startswith("@") and not is_mask(name):
         return name
     end = re.sub(r"[/\\:]", "", name[-KEPT_CHARACTERS:])
-    return f"@{hashlib.sha256(os.fsencode(name)).hexdigest()[:24]}-{end}"
+    return f"@{_digest(os.fsencode(name))[:24]}-{end}"
 
 
 def waiting_for_input() -> bool:

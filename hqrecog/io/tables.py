@@ -129,6 +129,8 @@ def read_table(path: Path, note: Note, keys: tuple[str, ...] = ()) -> Table:
             raise InputError(f"has {len(layout.names):,} columns, over the limit of {MOST_COLUMNS:,}")
     except (InputError, csv.Error) as error:
         raise InputError(f"{name}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
     if encoding == "cp1252" and not content.isascii():
         note(f"{name}: was read as Windows-1252; if that is wrong, save it as UTF-8 with a byte-order mark")
     if layout.titles:

@@ -157,3 +157,22 @@ def test_detects_table_goes_straight_to_recognize(run, samples, tmp_path):
     fields |= {"angle", "best", "latitude", "longitude"}
     assert [set(record) for record in each] == [fields] * 4
     assert "hqrecog detect" in run("recognize", "scene.jpg").stderr
+
+
+def test_the_api_refuses_what_the_commands_refuse(model, samples):
+    for call, cause in (
+        (lambda: hqrecog.evaluate(model, "absent.csv"), "absent.csv"),
+        (lambda: hqrecog.evaluate(model, samples / "scene.csv", detect=True, stages="Q"), "not both"),
+        (lambda: hqrecog.train(samples / "signs", size=(8, 8, 8)), "size"),
+        (lambda: next(hqrecog.survey(model, samples / "drive.mp4", start="2025-06-01T12:30Z")), "gpx"),
+    ):
+        with pytest.raises(hqrecog.InputError, match=cause):
+            call()
+
+
+@pytest.mark.usefixtures("trained")
+def test_a_survey_that_reads_nothing_leaves_the_earlier_sheet(run, tmp_path):
+    run("info", "--sheet", "sheet.png")
+    before = (tmp_path / "sheet.png").read_bytes()
+    run("survey", "typo.mp4", "--sheet", "sheet.png", status=1)
+    assert (tmp_path / "sheet.png").read_bytes() == before

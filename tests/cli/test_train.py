@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import hqrecog
 
@@ -33,11 +34,20 @@ def test_it_says_what_it_took_and_keeps_what_it_replaces(run, tmp_path):
     assert "labels with drawings (2): animals, other" in done.stdout
     assert "Passed over kinds/notes.txt" in done.stderr
     assert "--flat" in done.stderr
-    assert "previous" not in run("train", "kinds").stderr
+    assert "previous" not in run("train", "kinds").stderr + run("train", "kinds", "--size", "48").stderr
     before = (tmp_path / "model.h5").read_bytes()
     assert "model.previous.h5" in run("train", "kinds", "--flat").stderr
     assert (tmp_path / "model.previous.h5").read_bytes() == before
     assert list(sources(tmp_path)) == ["bend-left", "bend-right", "cattle", "danger"]
+
+
+def test_a_blank_drawing_or_photo_is_refused_each_time(run, samples, tmp_path):
+    Image.new("RGB", (60, 60), "grey").save(tmp_path / "wall.png")
+    (tmp_path / "t.csv").write_text("path,label,x1,y1,x2,y2\nwall.png,new,5,5,50,50\n")
+    run("train", samples / "signs" / "cattle.png")
+    for source in ("wall.png", "wall.png", "t.csv"):
+        assert "is blank" in run("train", source, "--add", status=1).stderr
+    assert list(sources(tmp_path)) == ["cattle"]
 
 
 def test_sources_mix_and_bad_rows_are_named(run, samples, tmp_path):

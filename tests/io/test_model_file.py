@@ -46,7 +46,7 @@ def test_the_same_input_gives_the_same_bytes(run, samples, tmp_path):
 
 def test_a_stored_model_of_format_1_opens(samples):
     model = hqrecog.load(samples.parent / "tests" / "models" / "format-1.hdf5")
-    assert model.labels == ("cattle", "danger", "road-works")
+    assert (model.labels, hqrecog.info(model)["format_version"]) == (("cattle", "danger", "road-works"), 1)
     assert [stage.label for stage in hqrecog.recognize(model, samples / "p1.png").stages] == ["danger"] * 5
 
 

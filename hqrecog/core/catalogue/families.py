@@ -5,7 +5,7 @@ import numpy as np
 from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.catalogue.gallery import Gallery
 from hqrecog.core.hq.eigenspace import masked
-from hqrecog.core.imaging.resample import blur, resize, whole
+from hqrecog.core.imaging.resample import blur, depth_in, resize, whole
 
 THUMBNAIL = (20, 20)
 SAME_OUTLINE = 0.88  # intersection over union; lower would put discs and squares under one mask
@@ -18,7 +18,7 @@ MIN_PIXELS = 12  # in any mask
 
 def inner_mask(coverage: Floats) -> Flags:
     """The pixels clear of the object's rim or, for a very thin object, those nearest to being so."""
-    depth = blur(np.pad(coverage, 2), RIM_BLUR)[2:-2, 2:-2] if coverage.min() < 1 else coverage
+    depth = depth_in(coverage, RIM_BLUR, 2) if coverage.min() < 1 else coverage
     return depth >= min(RIM, np.sort(depth, axis=None)[-min(MIN_PIXELS, depth.size)])
 
 

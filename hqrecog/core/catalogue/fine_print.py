@@ -6,7 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hqrecog.core.arrays import Floats, Pixels
-from hqrecog.core.imaging.resample import EVERYTHING, GROUND, blur, cut, opaque, part, resize, whole, with_channels
+from hqrecog.core.imaging.resample import (
+    EVERYTHING,
+    GROUND,
+    blur,
+    cut,
+    depth_in,
+    opaque,
+    part,
+    resize,
+    whole,
+    with_channels,
+)
 
 SIDE = 80  # at which that part is kept
 SURVEY, CELL = 120, 3.0  # the side at which it is looked for, and its pixels in one of the matcher's
@@ -36,7 +47,7 @@ def fine_print(pixels: Pixels, frame: Floats, image: Floats, coverage: Floats) -
     shrunk = resize(large, whole(large), small.shape)
     form = min(forms, key=lambda form: float(np.abs(grey(shrunk, *form) - small).sum()))
     shown = grey(large, *form)
-    depth = blur(np.pad(coverage, 4).astype(np.float32), RIM)[4:-4, 4:-4]
+    depth = depth_in(coverage, RIM, 4)
     inside = resize(depth, whole(depth), shown.shape) > 0.97
     sharp = _steepness(blur(shown, 0.6)) * inside
     lost = blur(sharp - _steepness(blur(shown, CELL)) * inside, CELL).clip(0)

@@ -51,6 +51,7 @@ class Model:
     examples: tuple[Example, ...] = ()
     settings: Settings = field(default_factory=Settings)
     digests: frozenset[str] = frozenset()  # of the files behind the galleries' training images, with their labels
+    version: int | None = None  # of the file format that it was read from, if an earlier one
 
     def _sources(self) -> list[tuple[str, str, str]]:
         rows = (row for each in self.galleries for row in zip(each.names, each.view_names, each.kinds, strict=True))
@@ -65,14 +66,18 @@ class Model:
     def holds(self, other: "Model") -> bool:
         """Whether it has every training image of the other, under the same label."""
 
-        def contents(model: Model) -> set[tuple[str, object]]:
+        def images(model: Model) -> set[tuple[str, int]]:
             rows = (row for each in model.galleries for row in zip(each.names, each.images, each.kinds, strict=True))
-            images = {
+            return {
                 (label, hash(image[len(image) // 2].tobytes())) for label, image, kind in rows if kind < Kind.LEARNT
             }
-            return {*images, *((example.label, example.digest) for example in model.examples)}
 
-        return contents(other) <= contents(self)
+        def photos(model: Model) -> set[tuple[str, str]]:
+            return {(example.label, example.digest) for example in model.examples}
+
+        # Digests know an image again at another size or mask, but those that came from format 1 have none.
+        digested = len(other.digests) >= len(other.labels) - len(other.examples) and other.digests <= self.digests
+        return photos(other) <= photos(self) and (digested or images(other) <= images(self))
 
     @property
     def labels(self) -> tuple[str, ...]:

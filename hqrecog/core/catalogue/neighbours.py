@@ -4,12 +4,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from hqrecog.core.arrays import Floats
+from hqrecog.core.arrays import Floats, Ints
 from hqrecog.core.catalogue.templates import Templates
 
 NEIGHBOURS = 8  # of other labels, compared with each drawing to find what tells it apart
 SAME_POSE = 24  # the most images of a label that lend a fit their variation
 LIKENESS, OVERLAP = 0.3, 0.85  # how alike their edges and outlines must be
+
+
+def best_of_each(scores: Floats, labels: Ints) -> Ints:
+    """The best image of each label, best first."""
+    order = np.argsort(-scores, kind="stable")
+    return order[np.sort(np.unique(labels[order], return_index=True)[1])]
 
 
 class Neighbours:
@@ -22,8 +28,7 @@ class Neighbours:
 
     def _rivals(self, image: int) -> tuple[int, ...]:
         """The most similar other labels, each by its most similar image."""
-        order, labels = np.argsort(-self._similarity(image), kind="stable"), self.gallery.label_of
-        order = order[np.sort(np.unique(labels[order], return_index=True)[1])]
+        order = best_of_each(self._similarity(image), labels := self.gallery.label_of)
         return tuple(order[labels[order] != labels[image]][:NEIGHBOURS].tolist())
 
     def _same_pose(self, image: int) -> tuple[int, ...]:

@@ -14,6 +14,7 @@ from hqrecog.core.imaging.resample import opaque, planar
 FIGURE_PIXELS, REGION_PIXELS = 9_000_000, 600_000  # the most that each is looked for in; larger scenes are halved
 STEP = 10 / 255  # between neighbouring pixels, that is an edge and not the noise of a plain ground
 PLAIN = 0.7  # the share of a scene without edges from which it has figures on a ground
+ROWS = 48  # on which that share is judged
 JOINS = (1, 3, 7, 13)  # pixels across which the parts of a figure are joined
 SHADES = (-1.0, -0.6, -0.3, 0.0, 0.2, 0.4, 0.65, 0.95)  # log brightness over the scene's mean
 TINTS = (-0.3, -0.17, -0.08, 0.08, 0.17, 0.3)  # colour over brightness, less the scene's
@@ -52,7 +53,7 @@ def _usable(boxes: Floats) -> Floats:
 def figures(scene: Scene) -> Floats:
     """Boxes (k, 4) of connected edges, as the things on a screen or a page are. A busy scene has none."""
     pixels, zoom = _octave(scene, FIGURE_PIXELS)
-    if np.mean(np.abs(np.diff(opaque(planar(pixels[::7])))).max(axis=0) < STEP / 4) < PLAIN:
+    if np.mean(np.abs(np.diff(opaque(planar(pixels[:: len(pixels) // ROWS + 1])))).max(axis=0) < STEP / 4) < PLAIN:
         return np.empty((0, 4))
     image = opaque(planar(pixels))
     edges = np.zeros(image.shape[1:], bool)

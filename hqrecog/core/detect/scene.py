@@ -4,8 +4,7 @@ import numpy as np
 
 from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.detect.boxes import sides
-from hqrecog.core.imaging.pose import Pose
-from hqrecog.core.imaging.resample import opaque, warp, with_channels
+from hqrecog.core.imaging.resample import opaque, squares, with_channels
 
 LEAST_SIDE = 32  # of an octave that is halved again
 
@@ -35,8 +34,7 @@ class Scene:
             if octave not in self._planes:
                 self._planes[octave] = np.ascontiguousarray(self.octaves[octave].transpose(2, 0, 1))
             planes, (rows,) = self._planes[octave], np.nonzero(octaves == octave)
-            poses = Pose.of_box(2 * boxes[rows] / 2**octave / np.tile(planes.shape[:0:-1], 2) - 1)
-            cut[rows] = warp(planes[None], np.zeros(len(rows), int), poses, (side, side))
+            cut[rows] = squares(planes, boxes[rows] / 2**octave, side)
         planes_first = cut.swapaxes(0, 1) / np.float32(np.iinfo(self.pixels.dtype).max)
         if len(planes_first) % 2 == 0:
             planes_first[:-1] *= planes_first[-1]

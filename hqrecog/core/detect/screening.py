@@ -17,7 +17,7 @@ from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.placement import Placer
 
 USUAL_OUTLINE, USUAL_COLOUR = 0.4, 0.4  # correlations that count neither for nor against
-USUAL_VALUES = 0.3  # what recurring values must add in a gallery of photos: asphalt is a little like any dark object
+USUAL_VALUES = 0.3  # what recurring values must add in a gallery of views: asphalt is a little like any dark object
 HOPELESS = 0.45  # the rough correlation below which the rest is not looked at
 BORDER = 3  # pixels around the frame that the outline's edges reach
 CUES = "rough edges", "outline", "colour edges", "autocorrelation", "crowding"

@@ -8,7 +8,7 @@ import numpy as np
 from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.hq.eigenspace import Eigenspace, masked, normalise
 from hqrecog.core.hq.penalties import GM, HS, PENALTIES
-from hqrecog.core.hq.reweighting import OUTLIER, TOLERANCE, Fit, least_squares, reweight
+from hqrecog.core.hq.reweighting import OUTLIER, Fit, least_squares, reweight
 from hqrecog.core.linear import Design
 
 A = 0.5  # Huber's a, by the paper's rule; 1 rejects more, and then rejects the digits of real signs too
@@ -42,9 +42,11 @@ class Chain:
     and then any others that stand in as runners-up, with their `labels` and, in blocks, their normalised `vectors`.
     """
 
-    def __init__(self, space: Eigenspace, design: Design, images: Ints, labels: Ints, vectors: Iterable[Floats]):
+    def __init__(
+        self, space: Eigenspace, design: Design, images: Ints, labels: Ints, vectors: Iterable[Floats], tolerance: float
+    ):
         self.space, self.design, self.images, self.labels, self.count = space, design, images, labels, len(space.basis)
-        self.has_gain = design.count > self.count
+        self.has_gain, self.tolerance = design.count > self.count, tolerance
         self.points, self.remainders = map(np.concatenate, zip(*map(space.project, vectors), strict=True))
         # No fit can be closer than the components that were left out allow. A smaller σ would reject every detail.
         self.truncation = np.zeros(images.max() + 1, np.float32)
@@ -76,7 +78,7 @@ class Chain:
             else:  # HS estimates the scale, and HL and GM keep it
                 penalty, a = PENALTIES[stage], A if stage == HS.name else None
                 start = fit.coefficients, penalty.widening * np.maximum(base if outcomes else fit.sigma, floor)
-                fit = reweight(self.design, values, penalty, *start, floor, a=a, prior=prior, tolerance=TOLERANCE)
+                fit = reweight(self.design, values, penalty, *start, floor, a=a, prior=prior, tolerance=self.tolerance)
                 base = fit.sigma / penalty.widening
                 cut = GM.widening * base
             scaled = replace(fit, sigma=fit.sigma * norms, squares=fit.squares / np.square(cut[:, None]))

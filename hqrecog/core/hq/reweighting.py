@@ -1,4 +1,4 @@
-"""The half-quadratic loop (equations 5 and 9), for a batch of images that share one linear model."""
+"""The half-quadratic loop (equations 5 and 9), for a batch of images."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,9 +7,8 @@ import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.hq.penalties import GM, HS, Penalty
-from hqrecog.core.linear import Design, squared_norms
+from hqrecog.core.linear import Regression, squared_norms
 
-TOLERANCE = 1e-3  # of a coefficient, and of σ relative to itself; smaller costs iterations and changes no label
 # Reweighting undershoots, so steps are lengthened. Below 2 they still lower the energy, and reach the same minimum.
 RELAXATION, SCALE_RELAXATION = 1.3, 1.5
 RENEWAL = 0.1  # how far coefficients move before the Gram matrix is formed again; until then it is only rescaled
@@ -30,11 +29,14 @@ class Fit:
     converged: Flags
 
 
-def least_squares(design: Design, values: Floats, floor: Floats, weights: Floats | None = None) -> Fit:
-    """Stage Q, in closed form. σ is the RMS residual, at least `floor` (batch,)."""
+def least_squares(design: Regression, values: Floats, floor: Floats, weights: Floats | None = None) -> Fit:
+    """Stage Q, in closed form. σ is the RMS residual, at least `floor` (batch,). `Designs` need `weights`."""
     count = len(values)
-    grams = design.plain_gram[None].repeat(count, axis=0) if weights is None else None
-    weights = np.ones((count, design.pixels), np.float32) if weights is None else weights
+    if weights is None:
+        weights = np.ones((count, design.pixels), np.float32)
+        grams = design.gram(weights[:1]).repeat(count, axis=0)
+    else:
+        grams = design.gram(weights)
     coefficients = design.step(values.copy(), weights, np.zeros((count, design.count), np.float32), grams=grams)
     squares = squared_norms(design.residuals(values, coefficients))
     sigma = np.maximum(np.sqrt((weights * squares).sum(axis=1) / weights.sum(axis=1)), floor)
@@ -42,7 +44,7 @@ def least_squares(design: Design, values: Floats, floor: Floats, weights: Floats
 
 
 def reweight(
-    design: Design,
+    design: Regression,
     values: Floats,
     penalty: Penalty,
     coefficients: Floats,
@@ -51,14 +53,15 @@ def reweight(
     *,
     a: float | None = None,
     prior: Floats | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float,
     limit: int = MAX_ITERATIONS,
 ) -> Fit:
     """Minimise Σ ρ(ε/σ) for `values` (batch, channels, pixels), from the given coefficients and σ.
 
     σ stays fixed (equation 5) unless Huber's `a` is given, for HS: then it is estimated too (equation 9), and kept
     above `floor`. `prior` (batch, pixels), of mean 1, multiplies each pixel's penalty.
-    Each image stops by itself, so its result does not depend on the batch.
+    Each image stops by itself, once no coefficient, nor σ relative to itself, moves by `tolerance`.
+    So its result does not depend on the batch.
     """
     assert a is None or penalty is HS, "equation 8 is written for HS, where χ = 2 - 2b"
     coefficients, sigma = coefficients.astype(np.float32), sigma.astype(np.float32)
@@ -67,18 +70,19 @@ def reweight(
     for start in range(0, len(values), width):
         active = np.arange(len(values))[part := slice(start, start + width)]
         given, trust, least = values[part], None if prior is None else prior[part], floor[part]
+        model = design.rows(part)
         current, scale, travelled = coefficients[active], sigma[active], np.full(len(active), np.inf)
         grams = np.empty((len(active), design.count, design.count), np.float32)
         for count in range(1, limit + 1):
-            squares = squared_norms(residuals := design.residuals(given, current))
+            squares = squared_norms(residuals := model.residuals(given, current))
             weights = penalty.weight(squares * scale[:, None] ** -2)
             if trust is not None:
                 weights *= trust
             level = np.einsum("bn->b", weights)[:, None, None] / design.pixels
             if (stale := travelled > RENEWAL).any():
-                grams[stale] = design.gram(weights if stale.all() else weights[stale]) / level[stale]
+                grams[stale] = model.rows(stale).gram(weights if stale.all() else weights[stale]) / level[stale]
                 travelled[stale] = 0
-            change = design.step(residuals, weights, current, grams=level * grams)
+            change = model.step(residuals, weights, current, grams=level * grams)
             current += RELAXATION * change
             travelled += (moved := np.abs(change).max(axis=1, initial=0))
             if a is not None:
@@ -93,17 +97,21 @@ def reweight(
                 scale, travelled, grams = scale[going], travelled[going], grams[going]
                 if not len(active):
                     break
+                model = model.rows(going)
         else:
             coefficients[active], sigma[active], iterations[active] = current, scale, limit
-            final[active] = squared_norms(design.residuals(given, current))
+            final[active] = squared_norms(model.residuals(given, current))
     return Fit(coefficients, sigma, final, iterations, converged)
 
 
 def graduated(
-    design: Design, values: Floats, prior: Floats, unit: Floats, scales: Sequence[float], floor: Floats, limit: int
+    design: Regression, values: Floats, prior: Floats, unit: Floats, scales: Sequence[float], floor: Floats, limit: int
 ) -> Fit:
-    """Least squares with the weights `prior`, then up to `limit` steps of GM at each of `scales` times `unit`."""
-    prior = prior / prior.mean(axis=1, keepdims=True)
+    """Least squares with the weights `prior`, then up to `limit` steps of GM at each of `scales` times `unit`.
+
+    Pixels of weight 0 are padding.
+    """
+    prior = prior / prior.mean(axis=1, keepdims=True, where=prior > 0)
     fit, iterations = least_squares(design, values, floor, prior), np.zeros(len(values), int)
     for scale in scales:
         start = fit.coefficients, scale * unit

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats
-from hqrecog.core.hq.eigenspace import FLAT, masked
+from hqrecog.core.hq.eigenspace import FLAT, masked, unmasked
 from hqrecog.core.imaging.resample import blur, grid, halved
 from hqrecog.core.linear import Design
 
@@ -36,7 +36,8 @@ def lit_design(axes: Floats, ridge: float, mean: Floats, image: Floats, mask: Fl
 def camera_design(drawing: Floats, mask: Flags) -> Design:
     """The regression of a poor photo on one sharp opponent drawing (channels, side, side), at half its resolution.
 
-    The first column is its brightness. Colours may fade freely, but turn only a little.
+    Its columns fill the frame, with 0 off the `mask`. The first is the drawing's brightness. Colours may fade freely,
+    but turn only a little.
     """
     soft, softer, light = blur(drawing, 1.0), blur(drawing, 1.7), drawing[:1]
     x, y, _ = grid(drawing.shape[1:]).reshape(3, *drawing.shape[1:])
@@ -53,9 +54,9 @@ def camera_design(drawing: Floats, mask: Flags) -> Design:
         terms.append((tint, FREE_RIDGE))
         slight += [colours[1] * tint[1] - colours[0] * tint[2], *(colour * centred[0] for colour in colours)]
         slight += [grey * each for each in (np.hypot(soft[1], soft[2]), tint[1], tint[2])]  # inks differ in lightness
-    return Design(
-        *_unit([(halved(term), ridge) for term, ridge in terms + [(each, SLIGHT_RIDGE) for each in slight]], mask)
-    )
+    terms += [(each, SLIGHT_RIDGE) for each in slight]
+    columns, ridges = _unit([(halved(term), ridge) for term, ridge in terms], mask)
+    return Design(unmasked(columns, mask).reshape(*columns.shape[:2], -1), ridges)
 
 
 def _unit(terms: list[tuple[Floats, float]], mask: Flags) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from hqrecog.core.arrays import Box, Floats, Ints, Pixels
+from hqrecog.core.arrays import Box, Flags, Floats, Ints, Pixels
 from hqrecog.core.imaging.pose import Pose
 
 GROUND = 0.4  # the grey put behind transparent pixels: a typical scene, darker than a white rim
@@ -76,6 +76,12 @@ def cut(pixels: Pixels, box: Box, shape: tuple[int, int]) -> Floats:
     return resize(planar(pixels[spans[0], spans[1]]), (x1, y1, x2, y2), shape)
 
 
+def cropped(pixels: Pixels, box: Box) -> Pixels:
+    """The whole pixels nearest to a box, as a view."""
+    x1, y1, x2, y2 = np.round(box).clip(0).astype(int)
+    return pixels[y1:y2, x1:x2]
+
+
 def opaque(image: Floats, ground: float = GROUND) -> Floats:
     """A planar image with any transparency filled in."""
     return image if len(image) % 2 else image[:-1] + ground * (1 - image[-1])
@@ -114,6 +120,12 @@ def blur(images: Floats, sigma: float) -> Floats:
     return _blurring(height, sigma) @ (images.reshape(-1, width) @ _blurring(width, sigma).T).reshape(images.shape)
 
 
+def depth_in(coverage: Floats | Flags, sigma: float, border: int) -> Floats:
+    """From 0 to 1, how deep each pixel lies in an object: its coverage blurred with an empty `border` around it."""
+    padded = np.pad(coverage.astype(np.float32), [(0, 0)] * (coverage.ndim - 2) + [(border, border)] * 2)
+    return blur(padded, sigma)[..., border:-border, border:-border]
+
+
 @lru_cache(16)
 def _pooling(length: int, count: int) -> Floats:
     return gaussian(length, max(length / count, 1) / 2, (np.arange(count) + 0.5) * length / count - 0.5)
@@ -139,7 +151,7 @@ def grid(shape: tuple[int, int]) -> Floats:
 
 
 def warp(
-    images: Floats | Pixels, index: Ints, poses: Pose, shape: tuple[int, int], span: tuple[float, float] | None = None
+    images: Floats, index: Ints, poses: Pose, shape: tuple[int, int], span: tuple[float, float] | None = None
 ) -> Floats:
     """Sample `images[index]` bilinearly through k `poses`, giving (k, channels, *shape).
 
@@ -157,6 +169,29 @@ def warp(
     return _bilinear(images, index, points).reshape(len(rows), -1, *shape)
 
 
+def squares(planes: Pixels, boxes: Floats, side: int) -> Floats:
+    """Upright `boxes` (k, 4) of one image, sampled bilinearly as (k, channels, side, side).
+
+    For large ones, one axis after the other takes half the time of a `warp`.
+    """
+    centres = boxes[:, :2, None] - 0.5 + (boxes[:, 2:] - boxes[:, :2])[..., None] * (np.arange(side) + 0.5) / side
+    centres = centres.clip(0, np.array(planes.shape[:0:-1])[:, None] - 1.001)
+    cut = np.empty((len(boxes), len(planes), side, side), np.float32)
+    for each, (x, y), (across, down) in zip(cut, centres.astype(int), (centres % 1).astype("f"), strict=True):
+        strip, x = planes[..., x[0] : x[-1] + 2], x - x[0]
+        rows = _between(strip[:, y].astype(np.float32), strip[:, y + 1].astype(np.float32), down[:, None])
+        each[:] = _between(rows.take(x, axis=2, mode="wrap"), rows.take(x + 1, axis=2, mode="wrap"), across)
+    return cut
+
+
+def _between(start: Floats, stop: Floats, shares: Floats) -> Floats:
+    """Overwrites `stop`."""
+    stop -= start
+    stop *= shares
+    stop += start
+    return stop
+
+
 def displaced(images: Floats, flow: Floats) -> Floats:
     """The middle of each image, sampled where its `flow` (k, 2, side, side) leads, which must stay within it."""
     side = flow.shape[-1]
@@ -166,7 +201,7 @@ def displaced(images: Floats, flow: Floats) -> Floats:
     )
 
 
-def _bilinear(images: Floats | Pixels, index: Ints, points: Floats) -> Floats:
+def _bilinear(images: Floats, index: Ints, points: Floats) -> Floats:
     """(k, channels, n) at `points` (k, 2, n), x first, which are overwritten."""
     _, channels, height, width = images.shape
     corner = np.floor(points)
@@ -175,19 +210,13 @@ def _bilinear(images: Floats | Pixels, index: Ints, points: Floats) -> Floats:
     first = (exact[:, 1] * width + exact[:, 0]).astype(np.intp, copy=False)
     first += (index * images[0].size)[:, None]
     warped = np.empty((len(points), channels, first.shape[1]), np.float32)
-    flat = images.ravel()
+    flat, (across, down) = images.ravel(), points.swapaxes(0, 1)
     for channel in range(channels):
         plane = flat[channel * height * width :]
-        top, top_right, low, low_right = (
-            plane[by:].take(first, mode="wrap").astype(np.float32, copy=False) for by in (0, 1, width, width + 1)
+        corners = [plane[by:].take(first, mode="wrap") for by in (0, 1, width, width + 1)]
+        warped[:, channel] = _between(
+            _between(corners[0], corners[1], across), _between(corners[2], corners[3], across), down
         )
-        for left, right in ((top, top_right), (low, low_right)):
-            right -= left
-            right *= points[:, 0]
-            left += right
-        low -= top
-        low *= points[:, 1]
-        np.add(top, low, out=warped[:, channel])
     return warped
 
 

@@ -17,6 +17,7 @@ from hqrecog.core.imaging.edges import OPPONENT, edge_field, faint_edge, opponen
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.imaging.resample import EVERYTHING, blur, mix, resize, warp
 from hqrecog.core.learn.examples import box_of
+from hqrecog.core.profile import DRAWINGS
 
 MOST_LOOKS = 3  # means for one drawing; more follows rarer styles, and slows recognition
 LEAST_CLUSTER = 2  # photos in each half of a cluster that is split
@@ -48,7 +49,7 @@ def exemplars(examples: Sequence[Example], shape: tuple[int, int]) -> list[Row]:
     return [row for row in rows if not row.blank]
 
 
-def appearances(drawings: Sequence[Row], examples: Sequence[Example], vividness: float) -> list[Row]:
+def appearances(drawings: Sequence[Row], examples: Sequence[Example]) -> list[Row]:
     """The images that one label's photos add to its `drawings`."""
     trusted = [each for each, doubt in zip(examples, doubted(examples), strict=True) if not doubt]
     rows = exemplars([each for each in trusted if each.anchor == UNMATCHED], drawings[0].coverage.shape)
@@ -56,15 +57,12 @@ def appearances(drawings: Sequence[Row], examples: Sequence[Example], vividness:
         if own := sorted((each for each in trusted if each.anchor == anchor), key=lambda each: each.digest):
             usual = [each for each in own if not each.unusual]
             usual = [usual[index] for index in evenly(np.arange(len(usual)), MOST_PHOTOS)]
-            rows += _means(drawing, usual, vividness, PRIOR) if usual else []
-            rows += [
-                _means(drawing, [each], vividness, 0)[0]
-                for each in largest([x for x in own if x.unusual], MOST_UNUSUAL)
-            ]
+            rows += _means(drawing, usual, PRIOR) if usual else []
+            rows += [_means(drawing, [each], 0)[0] for each in largest([x for x in own if x.unusual], MOST_UNUSUAL)]
     return rows
 
 
-def _means(drawing: Row, examples: Sequence[Example], vividness: float, prior: float) -> list[Row]:
+def _means(drawing: Row, examples: Sequence[Example], prior: float) -> list[Row]:
     drawn, coverage = opponent(drawing.image / np.float32(255)), drawing.coverage / np.float32(255)
     inside, poses = inner_mask(coverage), Pose.join([each.pose for each in examples])
     photos = opponent(np.stack([each.pixels for each in examples]) / np.float32(255))
@@ -75,7 +73,7 @@ def _means(drawing: Row, examples: Sequence[Example], vividness: float, prior: f
     photos = (photos - values.mean(axis=2)[..., None, None]) * (contrast / (values[:, 0].std(axis=1) + FLAT))[
         :, None, None, None
     ]
-    photos[:, 1:] *= vividness
+    photos[:, 1:] *= DRAWINGS.vividness
     photos += known.mean(axis=1)[:, None, None]
     photos[np.abs(values[:, 1:]).max(axis=(1, 2)) < GREY / 255, 1:] = drawn[1:]
     rows = []

@@ -106,7 +106,7 @@ def outlined(firsts: Sequence[Example], drawings: Gallery, calibration: Calibrat
         if result.reason != POOR_FIT:
             image, pose = result.stages[-1].image, _pose(example, result)
             pose = pose if drawings.profile.rotate else Pose.of_box(pose.box)  # its details may have twisted it
-            (cut_out,) = warp(example.pixels[None], np.zeros(1, int), pose, drawings.shape) / 255
+            (cut_out,) = warp(example.pixels[None] / np.float32(255), np.zeros(1, int), pose, drawings.shape)
             coverage, frame = drawings.coverage[image] / np.float32(255), drawings.frames[image]
             cut_out = GROUND + coverage * (cut_out - GROUND)
             framed = Framed(cut_out, coverage, frame, drawings.aspects[image], Kind.LEARNT)

@@ -12,7 +12,8 @@ import numpy as np
 from hqrecog.core.arrays import Box, Floats, Pixels
 from hqrecog.core.catalogue.framing import preview
 from hqrecog.core.catalogue.outline import SAME_COLOUR, border_colour
-from hqrecog.core.errors import InputError
+from hqrecog.core.errors import InputError, about
+from hqrecog.core.imaging.resample import cropped
 from hqrecog.core.limits import MIN_SIDE
 from hqrecog.core.register.photo import check_box
 
@@ -51,11 +52,9 @@ class Seen(NamedTuple):
 def examine(source: Source, pixels: Pixels) -> Seen:
     if min(pixels.shape[:2]) < MIN_SIDE:
         raise InputError(f"{source.name}: is too small to learn from; {MIN_SIDE} pixels a side is the least")
-    try:
-        x1, y1, x2, y2 = np.round(check_box(pixels, source.box)).clip(0).astype(int)
-    except InputError as error:
-        raise InputError(f"{source.name}: {error}") from None
-    digest = sha256(np.ascontiguousarray(pixels[y1:y2, x1:x2]).data).hexdigest()[:32]
+    with about(source.name):
+        box = check_box(pixels, source.box)
+    digest = sha256(np.ascontiguousarray(cropped(pixels, box)).data).hexdigest()[:32]
     return Seen(source, digest, pixels.shape[:2], Look.PHOTO if source.box else _look(preview(pixels)))
 
 

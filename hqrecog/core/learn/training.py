@@ -1,7 +1,7 @@
 """From labelled images to a model, or to a larger one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from itertools import compress
@@ -16,11 +16,12 @@ from hqrecog.core.catalogue.model import EXAMPLE_SIDE, UNPLACED, Example, Model,
 from hqrecog.core.catalogue.rows import Row, assemble, rows_of
 from hqrecog.core.errors import InputError
 from hqrecog.core.hq.eigenspace import evenly
+from hqrecog.core.imaging.resample import cropped
 from hqrecog.core.learn.appearance import appearances, doubted, exemplars, largest
 from hqrecog.core.learn.examples import example_of, outlined, placed
 from hqrecog.core.learn.sorting import Role, Seen, Source, examine, roles
 from hqrecog.core.limits import MAX_SIZE, MIN_SIZE, check_bytes, check_counts
-from hqrecog.core.profile import DRAWINGS, PAPER, PHOTOS
+from hqrecog.core.profile import DRAWINGS, PAPER, VIEWS
 from hqrecog.core.recognize.evidence import Calibration
 from hqrecog.core.register.photo import check_box
 
@@ -41,7 +42,7 @@ class _Shelf:
 
     def __init__(self, gallery: Gallery | None) -> None:
         self.gallery, self.rows, self.changed = gallery, defaultdict[str, list[Row]](list), set[str]()
-        self.learnt = defaultdict[str, list[Row]](list)
+        self.learnt, self.digests = defaultdict[str, list[Row]](list), set[str]()
         for row in rows_of(gallery) if gallery else ():
             (self.learnt if row.kind >= Kind.LEARNT else self.rows)[row.label].append(row)
 
@@ -91,7 +92,7 @@ def train(
     else:
         _shelve_views(views, by_role[Role.VIEW], _view_framer(views, by_role[Role.VIEW], settings), listener)
     by_role[Role.PHOTO].sort(key=lambda each: place[id(each)])  # as given, so that a scene is read once for its boxes
-    new = {each.digest: example_of(each, each.source.read()) for each in by_role[Role.PHOTO]}
+    new = {each.digest: each for each in _examples(by_role[Role.PHOTO], shape, listener)}
     drawn.changed |= {each.label for each in (*new.values(), *(old for old in base.examples if old.digest in new))}
     examples = _learn(
         drawn,
@@ -108,7 +109,7 @@ def train(
                 listener.doubtful(named[photo.digest], photo.resembles)
 
     galleries = []
-    for shelf, kind in ((drawn, profile), (views, PHOTOS)):
+    for shelf, kind in ((drawn, profile), (views, VIEWS)):
         rows = [row for own in (*shelf.rows.values(), *shelf.learnt.values()) for row in own]
         if rows:
             kept = shelf.gallery if not shelf.changed and settings is base.settings else None
@@ -116,8 +117,7 @@ def train(
     if not galleries:
         raise InputError("none of the images can be used")
     check_bytes(sum(4 * gallery.coverage.nbytes for gallery in galleries) + 3 * EXAMPLE_SIDE**2 * len(examples))
-    digests = base.digests | {_key(each) for role in (Role.DRAWING, Role.VIEW) for each in by_role[role]}
-    return Model(tuple(galleries), tuple(examples), settings, digests)
+    return Model(tuple(galleries), tuple(examples), settings, base.digests | drawn.digests | views.digests)
 
 
 def _by_label(items: Iterable[T], label_of: Callable[[T], str]) -> dict[str, list[T]]:
@@ -151,8 +151,7 @@ def _new_images(sources: Sequence[Source], base: Model, listener: Listener) -> l
 
 
 def _pixels(source: Source) -> Pixels:
-    x1, y1, x2, y2 = np.round(check_box(pixels := source.read(), source.box)).clip(0).astype(int)
-    return pixels[y1:y2, x1:x2]
+    return cropped(pixels := source.read(), check_box(pixels, source.box))
 
 
 def _framer(images: list[Seen], shape: tuple[int, int], mask: str | Floats) -> Framer:
@@ -163,18 +162,31 @@ def _framer(images: list[Seen], shape: tuple[int, int], mask: str | Floats) -> F
 def _shelve(shelf: _Shelf, image: Seen, forms: Iterable[Framed], listener: Listener) -> None:
     source = image.source
     if (rows := [Row.of(source.label, source.view, form) for form in forms])[0].blank:
-        listener.unusable(source, InputError(f"{source.name}: is blank, so there is nothing to learn from it"))
+        _refuse_blank(source, listener)
     else:
         shelf.add(rows)
+        shelf.digests.add(_key(image))
+
+
+def _refuse_blank(source: Source, listener: Listener) -> None:
+    listener.unusable(source, InputError(f"{source.name}: is blank, so there is nothing to learn from it"))
+
+
+def _examples(photos: list[Seen], shape: tuple[int, int], listener: Listener) -> Iterator[Example]:
+    for photo in photos:
+        if exemplars([example := example_of(photo, photo.source.read())], shape):
+            yield example
+        else:
+            _refuse_blank(photo.source, listener)
 
 
 def _view_framer(shelf: _Shelf, images: list[Seen], settings: Settings) -> Framer:
     sizes = {image.size for image in images}
     height, width = sizes.pop() if len(sizes) == 1 else (0, 0)
     native = height * width <= NATIVE_PIXELS and MIN_SIZE <= height <= MAX_SIZE >= width >= MIN_SIZE
-    shape = settings.size if settings.size[0] else (height, width) if native else (PHOTOS.size, PHOTOS.size)
+    shape = settings.size if settings.size[0] else (height, width) if native else (VIEWS.size, VIEWS.size)
     return _framer(
-        images, shelf.gallery.shape if shelf.gallery else shape, settings.mask if len(settings.mask) else PHOTOS.mask
+        images, shelf.gallery.shape if shelf.gallery else shape, settings.mask if len(settings.mask) else VIEWS.mask
     )
 
 
@@ -223,5 +235,5 @@ def _learn(
                 [replace(each, resembles="") for each in groups[label]],
                 [*anchors[label]],
             )
-        shelf.learnt[label] += appearances(anchors[label], groups[label], DRAWINGS.vividness)
+        shelf.learnt[label] += appearances(anchors[label], groups[label])
     return [each for own in groups.values() for each in own]

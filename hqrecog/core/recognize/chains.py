@@ -30,7 +30,7 @@ def family_chain(gallery: Gallery, space: Eigenspace) -> Chain:
     outsiders = evenly(np.flatnonzero(gallery.label_of != labels[0]), 0 if np.ptp(labels) else OUTSIDERS)
     images = np.concatenate([space.members, outsiders])
     blocks = (gallery.vectors(index, space.mask) for index in np.array_split(images, len(images) // 256 + 1))
-    return Chain(space, design, images, gallery.rival_of[images], blocks)
+    return Chain(space, design, images, gallery.rival_of[images], blocks, gallery.profile.tolerance)
 
 
 def sampled(

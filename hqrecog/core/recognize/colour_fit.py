@@ -1,8 +1,10 @@
 """The robust fit of a photo's pixel values by one training image, with any others that show the same pose."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,15 +16,18 @@ from hqrecog.core.hq.penalties import GM
 from hqrecog.core.hq.reweighting import OUTLIER, Fit, graduated
 from hqrecog.core.imaging.lighting import lit_design
 from hqrecog.core.imaging.resample import blur, resize, whole
-from hqrecog.core.linear import Design
+from hqrecog.core.linear import Design, Designs, squared_norms
 
 KEPT_DESIGNS = 64  # regressions, of about a megabyte each
+SAMPLED, GOLDEN = 4, (5**0.5 - 1) / 2  # one pixel in this many of the frame gives the coefficients
 AXES = 8  # dimensions of the variation among images of one pose
 FALLING = (0.4, 0.25)  # σ of successive fits, as shares of the photo's contrast
 NOISE = 1.5  # the inliers' σ over their weighted RMS residual, which the weights make too small
 ITERATIONS = 4  # at each of those
 FULL_TRUST, LEAST_TRUST = 0.75, 0.02  # edge agreement, over the best in the photo, that earns all trust; and its floor
 CEILING, POOL = 2.0, 1 / 32  # in a mask, the most that one residual counts, and its reach as a share of the side
+
+Groups = list[tuple[tuple[int, ...], Ints]]  # training images that share a regression, and the rows that it fits
 
 
 @dataclass(frozen=True)
@@ -44,40 +49,41 @@ class ColourFit:
         return masked(blur(squares, spread) / (blur(self.inside.astype(np.float32), spread) + 1e-6), self.inside)
 
 
+class _Regression(NamedTuple):
+    """On the mean of some images, its lighting terms and their main differences."""
+
+    design: Design
+    inside: Flags
+    axes: int  # the number of those differences, which are the first columns
+    sample: Ints  # of the design's pixels: the same number for every image
+    sampled: Design  # on those alone
+
+
 class ColourFitter:
     def __init__(self, gallery: Gallery, same_pose: Callable[[int], tuple[int, ...]]) -> None:
-        self.gallery, self.same_pose, self._design = gallery, same_pose, lru_cache(KEPT_DESIGNS)(self._make_design)
+        self.gallery, self.same_pose, self._regression = gallery, same_pose, lru_cache(KEPT_DESIGNS)(self._make)
 
-    def _make_design(self, group: tuple[int, ...]) -> tuple[Design, Flags, int]:
-        """The regression on some images: their mean, its lighting terms and their main differences."""
-        index = np.array(group)
+    def _make(self, group: tuple[int, ...]) -> _Regression:
+        index, profile = np.array(group), self.gallery.profile
         inside = inner_mask(self.gallery.coverage[index].mean(axis=0, dtype=np.float32) / 255)
-        vectors = self.gallery.vectors(index, inside)
+        vectors, image = self.gallery.vectors(index, inside), self.gallery.appearance(index).mean(axis=0)
         mean = vectors.mean(axis=0, keepdims=True)
         axes = principal_axes((vectors - mean).reshape(len(group), -1), 1, AXES)[0].reshape(-1, *mean.shape[1:])
-        plain, image = (
-            self.gallery.profile.recurring or not self.gallery.profile.lighting,
-            self.gallery.appearance(index),
-        )
-        return lit_design(axes, 0, mean[0], image.mean(axis=0), inside, offsets_only=plain), inside, len(axes)
+        design = lit_design(axes, 0, mean[0], image, inside, offsets_only=profile.recurring or not profile.lighting)
+        # Steps of the golden ratio spread the sample evenly, and never in step with the rows of pixels.
+        sample = np.sort(np.arange(inside.size // SAMPLED + 1) * GOLDEN % 1 * design.pixels).astype(int)
+        sampled = Design(design.columns[..., sample], design.ridge * len(sample) / design.pixels)
+        return _Regression(design, inside, len(axes), sample, sampled)
 
-    def fit(self, group: tuple[int, ...], samples: Floats, trust: Floats) -> ColourFit:
+    def fit(self, groups: Groups, samples: Floats, trust: Floats) -> list[tuple[Ints, ColourFit]]:
         """GM with a falling scale on registered photos, with prior weights `trust` (batch, height, width)."""
-        design, inside, axes = self._design(group)
-        raw, prior = masked(samples, inside), masked(trust, inside) + 1e-6
-        values, norms = normalise(raw)
-        floor = FLAT / norms
-        fit = graduated(design, values, prior, contrast(samples) / norms, FALLING, floor, ITERATIONS)
-        weights = prior * GM.weight(fit.squares / np.square(fit.sigma[:, None]))
-        sigma = np.maximum(NOISE * np.sqrt((weights * fit.squares).sum(axis=1) / weights.sum(axis=1)), floor)
-        gain, *offsets = fit.coefficients.T[axes : axes + 1 + design.channels] * norms
-        levels = np.transpose(offsets) / design.pixels**0.5 + raw.mean(axis=(1, 2))[:, None]
-        fit = replace(fit, sigma=sigma * norms, squares=fit.squares * np.square(norms[:, None]))
-        return ColourFit(inside, fit, design, norms, gain, levels)
+        known = sorted(((self._regression(group), rows) for group, rows in groups), key=lambda each: each[0].axes)
+        batches = (list(alike) for _, alike in groupby(known, lambda each: each[0].axes))
+        return [found for batch in batches for found in _fit_together(batch, samples, trust)]
 
     def fit_each(self, images: Ints, samples: Floats, trust: Floats) -> list[tuple[Ints, ColourFit]]:
         """Each photo by its own image: the rows that share a regression, with their fit."""
-        return [(rows, self.fit(group, samples[rows], trust[rows])) for group, rows in self.grouped(images)]
+        return self.fit(self.grouped(images), samples, trust)
 
     def unlit(self, images: Ints, samples: Floats, trust: Floats) -> Floats:
         """Registered photos with the gain and offsets of their fit undone, so in the values of their `images`."""
@@ -88,12 +94,36 @@ class ColourFitter:
             unlit[rows] = (samples[rows] - found.offsets[..., None, None]) / gain[:, None, None, None] + known.mean()
         return unlit
 
-    def grouped(self, images: Ints) -> list[tuple[tuple[int, ...], Ints]]:
+    def grouped(self, images: Ints) -> Groups:
         """The positions in `images`, grouped by the regression that they share."""
         groups: dict[tuple[int, ...], list[int]] = {}
         for position, image in enumerate(images.tolist()):
             groups.setdefault(self.same_pose(image), []).append(position)
         return [(group, np.array(positions)) for group, positions in groups.items()]
+
+
+def _fit_together(
+    batch: list[tuple[_Regression, Ints]], samples: Floats, trust: Floats
+) -> Iterator[tuple[Ints, ColourFit]]:
+    """The coefficients come from a sample of each object's pixels, and the residuals from all of them."""
+    raws = [masked(samples[rows], each.inside) for each, rows in batch]
+    values, norms = zip(*map(normalise, raws), strict=True)
+    priors = [masked(trust[rows], each.inside) + 1e-6 for each, rows in batch]
+    sampled, prior = (
+        np.concatenate([x[..., each.sample] for x, (each, _) in zip(parts, batch, strict=True)])
+        for parts in (values, priors)
+    )
+    designs, norm = Designs([each.sampled for each, rows in batch for _ in rows]), np.concatenate(norms)
+    unit = contrast(samples)[np.concatenate([rows for _, rows in batch])] / norm
+    fit = graduated(designs, sampled, prior, unit, FALLING, FLAT / norm, ITERATIONS)
+    weights = prior * GM.weight(fit.squares / np.square(fit.sigma[:, None]))
+    sigma = np.maximum(NOISE * norm * np.sqrt((weights * fit.squares).sum(axis=1) / weights.sum(axis=1)), FLAT)
+    for ((design, inside, axes, *_), rows), raw, own, (_, run) in zip(batch, raws, values, designs.runs, strict=True):
+        squares = squared_norms(design.residuals(own, fit.coefficients[run])) * np.square(norm[run, None])
+        gain, *offsets = fit.coefficients[run].T[axes : axes + 1 + design.channels] * norm[run]
+        levels = np.transpose(offsets) / design.pixels**0.5 + raw.mean(axis=(1, 2))[:, None]
+        whole_fit = Fit(fit.coefficients[run], sigma[run], squares, fit.iterations[run], fit.converged[run])
+        yield rows, ColourFit(inside, whole_fit, design, norm[run], gain, levels)
 
 
 def trust_in(visible: Floats, shape: tuple[int, int]) -> Floats:

@@ -1,7 +1,6 @@
 """A whole model made ready for use: each gallery gives its answer, and the surest stands."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.model import Model
@@ -31,6 +30,4 @@ def _surest(answers: Sequence[Recognition], strictness: float) -> Recognition:
     """The surer another gallery is of another label, the less sure is this one."""
     first, *others = sorted(answers, key=lambda answer: -answer.odds)
     confidence = min([first.confidence, *(1 - other.confidence for other in others if other.best != first.best)])
-    if confidence < strictness <= first.confidence:
-        first = replace(first, label=None, reason=RUNNER_UP, damaged=False)
-    return replace(first, confidence=confidence)
+    return first.judged(confidence, strictness, RUNNER_UP)

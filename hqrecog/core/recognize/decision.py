@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.profile import STRICTNESS
 from hqrecog.core.recognize.evidence import Evidence, Weights, weigh
 from hqrecog.core.register.pairs import Pairs
 
@@ -21,12 +22,16 @@ OVERRULING = "overruling"  # one more for an answer from added photos, if the dr
 FIRST, TRAILING = "first score", "trailing"  # on the cues that cost little; and how far behind that leaves a candidate
 IN_DOUBT = 6.0  # log odds behind the leader within which candidates get a closer look; at 4, some right ones are lost
 SETTLED = "settled"  # a test on those cues, whose bar only answers that would pass all the others can reach
+PROMISING = "promising"  # and one for scenes, which only answers that would fail the others can miss
 DAMAGE = "damage"  # one more test, which refuses nothing
 SURE = 4.0  # log odds beyond the usual bar that strictness 1 asks for
 CLEAR_LEAD = 40.0  # log odds over the runner-up beyond which more says nothing
 POOLING = 10.0  # log odds: a label's candidates count as their mean when closer, as their best when further
 MANY = 40  # labels beyond which beating them all says no more
 HIDDEN = 0.25  # the share of outliers from which doubt about a fitting object is put down to occlusion
+
+
+Shortcuts = Mapping[str, Weights]  # those of FIRST, SETTLED and PROMISING that are in use
 
 
 def by_label(scores: Floats, photo: Ints, labels: Ints) -> tuple[Floats, Floats]:
@@ -43,9 +48,10 @@ def alone(behind: Floats, photo: Ints) -> Flags:
     return np.asarray((behind == 0) & (np.bincount(photo, behind < IN_DOUBT) == 1)[photo])
 
 
-def sifted(shortcuts: Mapping[str, Weights], evidence: Evidence, pairs: Pairs, leaders: Ints) -> Evidence:
-    """From the cheap cues: how far each candidate trails, and the odds by which a lone leader is beyond doubt.
+def sifted(shortcuts: Shortcuts, evidence: Evidence, pairs: Pairs, leaders: Ints) -> Evidence:
+    """From the cheap cues: how far each candidate trails, and the odds by which a leader is beyond doubt.
 
+    Those are above 0 for a lone leader that is surely right, and below 0 where no candidate is promising.
     What the stage before chose never trails.
     """
     behind, settled = np.zeros((2, len(pairs.photo)))
@@ -55,7 +61,15 @@ def sifted(shortcuts: Mapping[str, Weights], evidence: Evidence, pairs: Pairs, l
     if SETTLED in shortcuts:
         lone = leaders[alone(behind, pairs.photo)[leaders]]
         settled[lone] = weigh(shortcuts[SETTLED], evidence)[lone].clip(0)
+    if PROMISING in shortcuts:
+        settled[leaders] = np.maximum.reduceat(weigh(shortcuts[PROMISING], evidence), pairs.starts).clip(max=0)
+        behind = np.where(settled[leaders][pairs.photo] < 0, IN_DOUBT * (settled == 0), behind)
     return {TRAILING: behind, SETTLED: settled}
+
+
+def eased(weights: Weights, strictness: float) -> Weights:
+    """The test with its bar lowered to that strictness."""
+    return weights | {"bias": weights["bias"] + 2 * SURE * max(STRICTNESS - strictness, 0)}
 
 
 def in_doubt(evidence: Evidence) -> Flags:
@@ -81,7 +95,7 @@ def about_answers(evidence: Evidence, scores: Floats, pairs: Pairs, chosen: Flag
 
 
 def confidence_of(odds: Floats) -> Floats:
-    return np.clip(0.5 + odds / (2 * SURE), 0, 1)
+    return np.clip(STRICTNESS + odds / (2 * SURE), 0, 1)
 
 
 class Verdict(NamedTuple):
@@ -103,9 +117,9 @@ def decide(
     reasons = [reason for test, reason in tests.items() if test in weights]
     odds = np.stack([weigh(weights[test], evidence) for test in tests if test in weights], axis=1)
     settled = np.broadcast_to(evidence.get(SETTLED, 0), len(odds))
-    odds[settled > 0] = SURE + settled[settled > 0, None]
+    odds = np.where(settled[:, None], (SURE * np.sign(settled) + settled)[:, None], odds)
     damages = (weigh(weights[DAMAGE], evidence) > 0) & (settled == 0)
-    occluded, verdicts = (hidden >= HIDDEN) & (odds[:, 0] > 0), []
+    occluded, verdicts = damages & (hidden >= HIDDEN) & (odds[:, 0] > 0), []
     overruling = weigh(weights[OVERRULING], evidence) if OVERRULING in weights else odds.min(axis=1)
     for row, covered, damage, over in zip(odds, occluded, damages, overruling, strict=True):
         confidences = confidence_of(row)

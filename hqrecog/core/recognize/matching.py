@@ -1,7 +1,7 @@
 """Stage MATCH: the best candidates, looked at one by one by the scorers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,8 +14,8 @@ from hqrecog.core.hq.penalties import GM
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.recognize.closeup import CloseUp
 from hqrecog.core.recognize.colour_fit import ColourFit, ColourFitter, trust_in
-from hqrecog.core.recognize.decision import in_doubt, sifted
-from hqrecog.core.recognize.evidence import Evidence, Layer, Weights
+from hqrecog.core.recognize.decision import Shortcuts, in_doubt, sifted
+from hqrecog.core.recognize.evidence import Evidence, Layer
 from hqrecog.core.recognize.occlusion import uncovered
 from hqrecog.core.recognize.scorers.colour import Colour
 from hqrecog.core.recognize.scorers.comparison import comparison
@@ -33,7 +33,7 @@ from hqrecog.core.register.registration import Registered, contenders
 
 STEPS = 2  # of alignment by the discriminative weights; a third adds nothing
 CHUNK = 48  # pairs scored at once, to stay in the cache
-LABELS_FITTED = 64  # the most labels of a gallery of photos that are fitted when the edges leave doubt
+LABELS_FITTED = 64  # the most labels of a gallery of views that are fitted when the edges leave doubt
 
 Scorer = Callable[[CloseUp], Evidence]
 Votes = Callable[[Pairs], Evidence]  # what the stage before says of them
@@ -68,18 +68,19 @@ class DrawingMatcher:
     def _details(self, image: int) -> Floats:
         return self.aligner.weights(image, self.rivals(image))
 
-    def compare(self, registered: Registered, votes: Votes, shortcuts: Mapping[str, Weights]) -> Compared:
+    def compare(self, registered: Registered, votes: Votes, shortcuts: Shortcuts) -> Compared:
         """Candidates that the `shortcuts` rule out, or settle on, get no closer look. Their further cues are 0."""
         gallery, pairs, leaders = self.grid.gallery, registered.pairs, self.leading(registered)
         trust, samples = trust_in(registered.visible, gallery.shape), registered.sample(pairs[leaders], gallery.shape)
         fits = self.fitter.fit_each(pairs.image[leaders], samples, trust)
-        evidence = rough(self.grid, registered) | votes(pairs)
-        evidence |= settling(gallery, registered, leaders, self._details, samples, fits)
+        details = np.stack(list(map(self._details, pairs.image.tolist())))
+        evidence = rough(self.grid, registered, details) | votes(pairs)
+        evidence |= settling(gallery, registered, leaders, samples, fits)
         evidence |= sifted(shortcuts, evidence, pairs, leaders)
         doubtful = np.flatnonzero(in_doubt(evidence))
         agreement, poses = registered.scores.copy(), pairs.pose.matrix.copy()
         if len(doubtful):
-            kept = np.unique(pairs.photo[doubtful])
+            kept = np.flatnonzero(np.bincount(pairs.photo[doubtful]))  # `unique` would import numpy.ma
             closer = self.closer(registered, doubtful, free := uncovered(fits, self.grid.shape)[kept])
             for name, values in self._closely(closer, registered.visible[kept].reshape(len(kept), -1), free).items():
                 evidence[name] = np.zeros(len(pairs.photo))
@@ -110,10 +111,10 @@ class DrawingMatcher:
         return evidence | refined(self.grid, closer) | fine_print(self.grid, closer)
 
 
-class PhotoMatcher:
+class ViewMatcher:
     """Takes the best view of every doubtful label, all at the leader's pose."""
 
-    source = "photos"
+    source = "views"
 
     def __init__(self, fitter: ColourFitter) -> None:
         self.fitter, self.gallery = fitter, fitter.gallery
@@ -121,7 +122,7 @@ class PhotoMatcher:
     def leading(self, registered: Registered) -> Ints:
         return registered.pairs.leaders(registered.ranks)
 
-    def compare(self, registered: Registered, votes: Votes, _: Mapping[str, Weights]) -> Compared:
+    def compare(self, registered: Registered, votes: Votes, _: Shortcuts) -> Compared:
         labels, listed, short = self.gallery.rival_of, [], registered.pairs
         leading = short[self.leading(registered)]
         for at, aligned in zip(registered.placements, np.split(short.image, short.starts[1:]), strict=True):

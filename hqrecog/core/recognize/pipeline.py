@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -22,15 +22,18 @@ from hqrecog.core.recognize.decision import (
     CLEAR_LEAD,
     COLOURS,
     FIRST,
+    PROMISING,
     SCENE_TESTS,
     SETTLED,
     TESTS,
+    Shortcuts,
     about_answers,
     decide,
+    eased,
     scored,
 )
 from hqrecog.core.recognize.evidence import Calibration, Evidence
-from hqrecog.core.recognize.matching import Compared, DrawingMatcher, PhotoMatcher
+from hqrecog.core.recognize.matching import Compared, DrawingMatcher, ViewMatcher
 from hqrecog.core.recognize.results import Overlay, Recognition, StageResult
 from hqrecog.core.recognize.scorers.chain import chain, vote
 from hqrecog.core.register.alignment import Aligner
@@ -70,11 +73,12 @@ class Recognizer:
         self._picture = lru_cache(8 * CHAINS)(gallery.picture)
         self.chain = lru_cache(CHAINS)(lambda family: family_chain(gallery, gallery.families[family]))
         self.matcher = (
-            PhotoMatcher(self.fitter)
+            ViewMatcher(self.fitter)
             if gallery.profile.recurring
             else DrawingMatcher(self.aligner, neighbours, self.fitter, calibration.layers)
         )
         self.rules = calibration.rules[self.matcher.source]
+        self._ranking = {FIRST: self.rules[FIRST]} if FIRST in self.rules else {}
 
     @cached_property
     def _grey(self) -> "Recognizer":
@@ -92,7 +96,7 @@ class Recognizer:
             photos = [
                 Photo(x, whole(x), (0, 0, width, gallery.side), True) for x, width in zip(images, sides, strict=True)
             ]
-            self.staged(self.register(photos), gallery.profile.stages)
+            self.staged(self.register(photos), gallery.profile.stages, self._ranking)
 
     def for_channels(self, channels: int) -> "Recognizer":
         """The recogniser for photos with that many channels."""
@@ -112,20 +116,27 @@ class Recognizer:
         """
         answers = self._answers(photos, stages, strictness, in_scene)
         again = [at for at, each in enumerate(answers) if negatives and each.reason and each.odds < HOPELESS]
+        again = list(compress(again, self._reversed([photos[at] for at in again])))
         others = self._answers([photos[at].negative() for at in again], stages, strictness, in_scene)
         for at, other in zip(again, others, strict=True):
             if other.odds > 0 and other.d1 < answers[at].d1:
                 answers[at] = replace(answers[at], reason=COLOURS, stages=other.stages)
         return answers
 
+    def _reversed(self, photos: list[Photo]) -> list[bool]:
+        """Whether each photo's negative has a better rough placement than the photo itself, both in grey."""
+        if not photos:
+            return []
+        both = [each for photo in photos for each in (photo.with_channels(1), photo.negative())]
+        best = [each.scores.max() for each in self.for_channels(1).placer.searched(both, doubt=-1)]
+        return [negative > plain for plain, negative in zip(best[::2], best[1::2], strict=True)]
+
     def _answers(
         self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float, in_scene: bool
     ) -> list[Recognition]:
         results: dict[int, Recognition] = {}
         stages = stages or self.gallery.profile.stages
-        # The settling test has seen only boxes of drawings, after the whole chain. An angle needs the closer look.
-        settles = tuple(stages) == DRAWINGS.stages and not in_scene and self.gallery.kinds.max() < Kind.LEARNT
-        shortcuts = [FIRST, SETTLED] if settles and not self.gallery.profile.rotate else [FIRST]
+        shortcuts = self._shortcuts(stages, strictness, in_scene)
         for able, index, batch in self.sorted(photos):
             staged = able.staged(registered := able.register(batch), stages, shortcuts)
             done, (source, evidence) = staged.results, able.weighed(registered, staged)
@@ -137,6 +148,16 @@ class Recognizer:
                 label = None if verdict.reason else each[-1].label
                 results[number] = Recognition(label, *verdict, tuple(each), photos[number].source_box)
         return [results[number] for number in range(len(photos))]
+
+    def _shortcuts(self, stages: Sequence[str], strictness: float, in_scene: bool) -> Shortcuts:
+        """Which tests may spare a photo its closer look. They have seen only the usual stages."""
+        if tuple(stages) != DRAWINGS.stages or not self._ranking:
+            return self._ranking
+        if in_scene:
+            return self._ranking | {PROMISING: eased(self.rules[PROMISING], strictness)}
+        if self.gallery.profile.rotate or self.gallery.kinds.max() >= Kind.LEARNT:  # angles and taught labels need it
+            return self._ranking
+        return self._ranking | {SETTLED: self.rules[SETTLED]}
 
     def sorted(self, photos: Sequence[Photo]) -> Iterator[tuple["Recognizer", list[int], list[Photo]]]:
         """The grey photos and the coloured ones, each with their recogniser and their positions."""
@@ -150,7 +171,7 @@ class Recognizer:
     def register(self, photos: list[Photo]) -> Registered:
         return register(photos, self.placer.place(photos), self.aligner)
 
-    def compare(self, registered: Registered, answers: list[StageResult], shortcuts: Sequence[str]) -> Compared:
+    def compare(self, registered: Registered, answers: list[StageResult], shortcuts: Shortcuts) -> Compared:
         """The evidence on each candidate. The `answers` of the stage before, if any ran, are candidates too."""
         if answers:
             leading = registered.pairs[self.matcher.leading(registered)]
@@ -158,9 +179,9 @@ class Recognizer:
                 self.aligner, replace(leading, image=np.array([x.image for x in answers]))
             )
         votes = partial(vote, answers, labels=self.gallery.label_of)
-        return self.matcher.compare(registered, votes, {x: self.rules[x] for x in shortcuts if x in self.rules})
+        return self.matcher.compare(registered, votes, shortcuts)
 
-    def staged(self, registered: Registered, stages: Sequence[str], shortcuts: Sequence[str] = (FIRST,)) -> Staged:
+    def staged(self, registered: Registered, stages: Sequence[str], shortcuts: Shortcuts) -> Staged:
         current = registered.pairs[self.matcher.leading(registered)]
         trust = trust_in(registered.visible, self.gallery.shape)
         done: list[list[StageResult]] = [[] for _ in registered.photos]
@@ -186,7 +207,7 @@ class Recognizer:
         answers, labels = _last(staged.results), self.gallery.label_of
         if self.gallery.profile.own_verdict and not staged.compared:
             return "chain", chain(staged.results, staged.samples)
-        compared = staged.compared or self.compare(registered, answers, [FIRST])
+        compared = staged.compared or self.compare(registered, answers, self._ranking)
         chosen = labels[compared.pairs.image] == labels[[answer.image for answer in answers]][compared.pairs.photo]
         # An answer of the chain starts from its own lead, and so stands unless the other evidence is against it.
         scores = self._scores(compared) + (0 if staged.compared else LEAD_SCALE * compared.evidence["chain"] * chosen)

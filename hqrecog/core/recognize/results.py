@@ -1,7 +1,7 @@
 """What recognition returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,6 +92,12 @@ class Recognition:
     overruling: float = field(repr=False)  # log odds that it is right even if the drawings alone say otherwise
     stages: tuple[StageResult, ...]
     box: Box  # the box given, or the whole image
+
+    def judged(self, confidence: float, strictness: float, reason: str) -> "Recognition":
+        """With another confidence, and refused for that reason if it no longer suffices."""
+        if self.label is not None and confidence < strictness:
+            return replace(self, confidence=confidence, label=None, reason=reason, damaged=False)
+        return replace(self, confidence=confidence)
 
     @property
     def best(self) -> str:

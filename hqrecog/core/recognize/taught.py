@@ -74,9 +74,7 @@ class TaughtRecognizer(Recognizer):
             odds -= float(np.clip(first.odds + SURE, 0, SURE))  # its drawing alone may have come close
         if not (odds > 0 or overlooked or (first.best in self.taught and second.odds > first.odds)):
             return first
-        second = replace(second, odds=odds, confidence=float(confidence_of(np.array(odds))))
-        refused = second.label is not None and second.confidence < strictness
-        return replace(second, label=None, reason=RUNNER_UP, damaged=False) if refused else second
+        return replace(second, odds=odds).judged(float(confidence_of(np.array(odds))), strictness, RUNNER_UP)
 
     def _renumbered(self, answer: Recognition) -> Recognition:
         return replace(answer, stages=tuple(replace(x, image=int(self.drawings[x.image])) for x in answer.stages))

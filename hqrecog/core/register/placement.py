@@ -18,8 +18,8 @@ from hqrecog.core.register.recurrence import Recurrence
 from hqrecog.core.register.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, SLACK_ENDS, TIGHT_ENDS, Search
 
 STARTS, TURNED_STARTS = 4, 10  # prototypes aligned, upright and at any angle; more helps a little, at a cost for all
-STEPS = 2  # more changes nothing: the fine steps follow
-CENTRED_STARTS, CENTRED_STEPS = 2, 2  # of the first look, which takes the object to fill its window
+STEPS = 2  # of alignment; more changes nothing: the fine steps follow
+CENTRED_STARTS = 2  # of the first look, which takes the object to fill its window
 LOOSE_ZOOMS = (0.85, 1.0, 1.15, 1.3)  # or, without a box, to be one of these sizes
 PLAIN = 0.74  # the correlation from which that look needs no search
 SECOND_LOOK = 0.65  # and below which a box is searched again, as too large and as too small
@@ -57,7 +57,7 @@ class Placer:
         windows = [photo.box if photo.boxed else part(photo.box, LOOSE_WINDOW) for photo in photos]
         patches = Patches.around([photo.image for photo in photos], windows, self.grid)
         aspects = np.array([photo.aspect for photo in photos])
-        tried = self._try(patches, self._centred(patches, photos), CENTRED_STEPS)
+        tried = self._try(patches, self._centred(patches, photos))
         plain = np.inf if self.profile.rotate else PLAIN  # a round rim fits well at the wrong angle too
         for boxed, ends, bar in (
             (False, LOOSE_ENDS, plain),
@@ -68,7 +68,7 @@ class Placer:
             if again := [at for at, photo in enumerate(photos) if photo.boxed == boxed and tried[at][0].max() < bar]:
                 count = TURNED_STARTS if self.profile.rotate else STARTS
                 starts = self.search.starts(patches[again], ends, aspects[again], count)
-                for at, (rows, poses) in zip(again, self._try(patches[again], starts, STEPS), strict=True):
+                for at, (rows, poses) in zip(again, self._try(patches[again], starts), strict=True):
                     tried[at] = np.concatenate([tried[at][0], rows]), Pose.join([tried[at][1], poses])
         found = []
         for photo, window, (rows, poses) in zip(photos, windows, tried, strict=True):
@@ -90,9 +90,9 @@ class Placer:
             chosen.append(poses[rows[scores[rows][:, images[-1]].argmax(axis=0)]])
         return Pairs.of_lists(images, chosen)
 
-    def _try(self, patches: Patches, starts: Pairs, steps: int) -> list[tuple[Floats, Pose]]:
+    def _try(self, patches: Patches, starts: Pairs) -> list[tuple[Floats, Pose]]:
         """For each photo, its starts aligned: every gallery image's score (poses, images) at them, and the poses."""
-        starts, _ = self.aligner.align(patches, starts, steps, maps=False)
+        starts, _ = self.aligner.align(patches, starts, STEPS, maps=False)
         grid = self.grid
         seen = warp(patches.images, starts.photo, starts.pose, grid.shape, grid.shape)
         scores = grid.bank.correlate(grid.field(seen, patches.faint[starts.photo]).reshape(len(seen), -1, grid.side**2))

@@ -7,6 +7,7 @@ import numpy as np
 
 from hqrecog.core.arrays import Floats, Ints
 from hqrecog.core.catalogue.gallery import Gallery, Kind
+from hqrecog.core.catalogue.neighbours import best_of_each
 from hqrecog.core.imaging.correlation import correlation
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.imaging.resample import blur, patch, warp
@@ -120,7 +121,6 @@ def shortlist(scores: Floats, gallery: Gallery) -> Ints:
 
 def contenders(scores: Floats, labels: Ints, most: int) -> Ints:
     """The best image of each label that is near the leader, best first; at least two, if the gallery has two."""
-    order = np.argsort(-scores, kind="stable")
-    order = order[np.sort(np.unique(labels[order], return_index=True)[1])]
+    order = best_of_each(scores, labels)
     near = np.count_nonzero(scores[order] >= scores[order[0]] - DOUBT * max(1 - scores[order[0]], LEAST_SHORTFALL))
     return order[: min(max(near, 2), most)]

@@ -42,8 +42,8 @@ def choose_prototypes(grid: Templates, most: int, enough: float, fairness: float
     At a `fairness` of 1, each family counts the same, and only its own images can stand for it.
     """
     surveyed = evenly(np.arange(len(grid.gallery.images)), SURVEYED)
-    aspects = grid.gallery.aspects[surveyed]
-    likeness = grid.bank.correlate(grid.fields(surveyed), surveyed) - stretch_cost(aspects / aspects[:, None], _ONE)
+    aspects = np.log(grid.gallery.aspects[surveyed])
+    likeness = grid.bank.correlate(grid.fields(surveyed), surveyed) - stretch_cost(aspects - aspects[:, None], 0 * _ONE)
     families = grid.gallery.family_of[surveyed]
     worth = np.minimum(likeness, enough) ** 3 / np.bincount(families)[families, None] ** fairness
     worth *= 1 - fairness * (families[:, None] != families)
@@ -136,9 +136,9 @@ class Posed:
         colours, edges = np.split(cells, [self.grid.gallery.channels - 1], axis=1)
         scores = self.bank.correlate(edges).reshape(len(cells), -1, len(self.index))
         scores += self.colour * self.colours.correlate(colours).reshape(-1, *self.aspects.shape)
-        kinds, kind = np.unique(aspects + 1j * stretch, return_inverse=True)
-        costs = stretch_cost(kinds.real[:, None, None] / self.aspects, kinds.imag[:, None, None])
-        return np.asarray(scores - costs.astype(np.float32)[kind])
+        shapes, own, stretch = (np.log(x, dtype=np.float32) for x in (aspects, self.aspects, stretch))
+        scores -= stretch_cost(shapes[:, None, None] - own, stretch[:, None, None])
+        return scores
 
 
 class Search:
@@ -180,6 +180,6 @@ class Search:
 
 
 def stretch_cost(of_drawing: Floats, of_window: Floats) -> Floats:
-    """The correlation that a pose gives up for stretching the drawing, and for not having the window's shape."""
-    excess = np.maximum(np.abs(np.log(of_drawing)) - FREE_STRETCH, 0)
-    return np.asarray(STRETCH_COST * (np.log(of_window) ** 2 + np.minimum(excess, 0.7) ** 2 / 2))
+    """The correlation that a pose gives up for stretching the drawing, and for leaving the window's shape, in logs."""
+    excess = np.maximum(np.abs(of_drawing) - FREE_STRETCH, 0)
+    return np.asarray(STRETCH_COST * (of_window**2 + np.minimum(excess, 0.7) ** 2 / 2))

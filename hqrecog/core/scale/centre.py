@@ -7,7 +7,7 @@ import numpy as np
 
 from hqrecog.core.arrays import Floats
 from hqrecog.core.scale.law import Law
-from hqrecog.core.scale.majority import SAMPLE
+from hqrecog.core.scale.rounding import SAMPLE
 
 MIDDLE, FULL, CHANCE = 0.5, 0.9, 1.5  # a peak at 0 has, within this many σ, this much of its due, less these errors
 DENSEST_SHARE, DENSEST_ROWS = 0.1, 20  # the search starts in the shortest run of this many values

@@ -7,8 +7,8 @@ import numpy as np
 
 from hqrecog.core.arrays import Floats
 from hqrecog.core.errors import InputError
+from hqrecog.core.limits import ALPHA_RANGE
 
-ALPHA_RANGE = (0.01, 20.0)  # from all but uniform to all but a spike; beyond, the powers leave floating point
 SERIES_TERMS = 250  # with SERIES_END, the gamma series is exact to rounding over ALPHA_RANGE
 SERIES_END = 120.0
 LEAST_MAGNITUDE = 0.05  # in σ: bounds the weight of a near-zero residual when α > 0.5

@@ -12,8 +12,8 @@ import numpy as np
 from hqrecog.core.arrays import Floats
 from hqrecog.core.scale.law import Law
 from hqrecog.core.scale.peak import Peaks, first_peaks
+from hqrecog.core.scale.rounding import SAMPLE
 
-SAMPLE = 5000  # magnitudes looked at: plenty to show a shape
 REACH, CORE = 4.0, 0.67  # a peak's extent in σ, and its core in RMS values, which holds half of Gaussian noise
 # A core short of its share by this much, and by this over √count (3 standard errors), is not noise. Lower disowns
 # flat-topped noise; higher takes the outliers of an exact fit for noise.

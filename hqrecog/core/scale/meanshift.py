@@ -23,7 +23,6 @@ class Mode:
     """A mode, and the density around it."""
 
     position: float
-    bandwidth: float  # the Sheather–Jones pilot
     points: Floats = field(repr=False)
     density: Floats = field(repr=False)
 
@@ -47,7 +46,7 @@ def first_mode(sample: Floats, sample_size: float) -> Mode:
     cut = math.inf if top == sample.max() else max(BINS - 2 * widths[-1], 1.5 * position)  # the density sags at a cut
     points, unit = np.linspace(0, min(CURVE_REACH * max(position, width), cut), CURVE_POINTS), top / (BINS - 1)
     density = np.exp(-(((points[:, None] - centres) / widths) ** 2) / 2) @ (shares / widths) / ROOT_TWO_PI
-    return Mode(position * unit, width * unit, points * unit, density / unit)
+    return Mode(position * unit, points * unit, density / unit)
 
 
 def _variable_widths(counts: Floats, width: float) -> tuple[Ints, Floats]:

@@ -1,7 +1,6 @@
 """Linear regression with no threshold to choose."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -55,17 +54,16 @@ def fit(
     degree: int = 1,
     alpha: float = 0.5,
     seed: int = 0,
-    names: Sequence[str] | None = None,
 ) -> Fit:
     """Regress `y` (rows,) on `x`, with an intercept, when most rows may be outliers.
 
-    `x` is (rows,) or (rows, predictors), with optional `names`; or it maps names to columns of numbers, texts or dates.
+    `x` is (rows,) or (rows, predictors), or it maps names to columns of numbers, texts or dates.
     `degree` adds powers of each number. `alpha` is 0.5 for Gaussian inliers and 1 for Laplacian ones.
     """
     y, law, rng = finite_numbers(y, "y"), Law(alpha), generator(seed)
     if (y := y[:, 0] if y.shape[1:] == (1,) else y).ndim != 1:
         raise InputError(f"y must be (rows,), not {y.shape}")
-    terms = terms_of(x, len(y), names, degree)
+    terms = terms_of(x, len(y), degree)
     values, centre, unit = standardised(y)
     noise = terms.noise + NOISE * abs(centre) / unit
     digit = max(last_digit(y) / unit, grid_step(np.sort(values.clip(-FARTHEST, FARTHEST))))

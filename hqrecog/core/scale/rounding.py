@@ -6,7 +6,7 @@ import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats, Ints
 
-SAMPLE = 5000  # values looked at: plenty to show a grid
+SAMPLE = 5000  # values looked at: plenty to show a grid or a shape
 GRAIN = 1e-4 / math.pi  # of a typical deviation: closer values are one level. Irrational, so no level sits on an edge
 LEAST_TIE, LIGHT_LEVEL = 3, 0.05  # the fullest level must hold this many; levels under this share of it are ignored
 OFF_GRID, ON_GRID_SHARE = 0.1, 0.9  # how far from a whole number of steps a gap may be, and how many gaps must agree

@@ -46,22 +46,25 @@ def sample_consensus(
     rng: np.random.Generator,
     *,
     floor: float,
-    alpha: float = 0.5,
     subset_size: int | None = None,
     trial_limit: int = TRIAL_LIMIT,
     starts: Floats | None = None,
 ) -> Consensus:
-    """Fit `values` (rows, channels) ≈ `design` (rows, channels, p) @ coefficients when most rows may be outliers.
+    """Fit `values` (rows, channels) ≈ `design` (rows, channels, p) @ coefficients with Gaussian inliers.
 
     `floor` > 0 is the least σ. A subset has `subset_size` rows, by default the fewest that fix p coefficients; it may
     be rank-deficient. `starts` (k, p) are further hypotheses, judged like the sampled ones. Works in `design`'s type.
     """
     if len(design) <= design.shape[2]:
         raise InputError(f"{len(design)} rows are too few to fit {design.shape[2]} coefficients and a scale")
-    model = LinearModel(design, values, Law(alpha), floor)
+    model = LinearModel(design, values, Law(0.5), floor)
     start, trials = search(model, rng, subset_size, trial_limit, starts)
     best, peaks, magnitudes = model.refit(start[None], FINAL_REFITS)
     return Consensus(best[0], float(peaks.sigma[0]), magnitudes[0] < INLIER_BAND * peaks.sigma[0], trials)
+
+
+def rows_to_search(unknowns: int) -> int:
+    return max(SEARCH_ROWS, 20 * unknowns)
 
 
 def search(
@@ -72,7 +75,7 @@ def search(
     starts: Floats | None = None,
 ) -> tuple[Floats, int]:
     """The coefficients (p,) with the highest J on a sample of the rows, and the trials that it took."""
-    unknowns, search_rows = model.unknowns, max(SEARCH_ROWS, 20 * model.unknowns)
+    unknowns, search_rows = model.unknowns, rows_to_search(model.unknowns)
     if model.rows > search_rows:
         part = rng.choice(model.rows, search_rows, replace=False)
         model = LinearModel(model.design.columns.T[part], model.values.T[part], model.law, model.floor)

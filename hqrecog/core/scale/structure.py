@@ -8,7 +8,7 @@ import numpy as np
 from hqrecog.core.arrays import Flags, Floats
 from hqrecog.core.scale.law import Law
 from hqrecog.core.scale.majority import is_bell, whole_peak
-from hqrecog.core.scale.sampling import INLIER_BAND, SEARCH_ROWS, LinearModel, search
+from hqrecog.core.scale.sampling import INLIER_BAND, SEARCH_ROWS, LinearModel, rows_to_search, search
 from hqrecog.core.scale.terms import SPARE_ROWS, dependent
 
 REFITS, LONG_REFITS = 20, 3  # at most; fewer in a long table, where a sample has already come close and each costs more
@@ -85,7 +85,7 @@ class Problem:
 
     def sampled(self, rng: np.random.Generator) -> "Problem":
         """On few enough rows to try many things."""
-        most = max(SEARCH_ROWS, 20 * self.design.shape[1])
+        most = rows_to_search(self.design.shape[1])
         return self if len(self.values) <= most else self.only(rng.random(len(self.values)) < most / len(self.values))
 
 

@@ -1,7 +1,7 @@
 """The predictors of a fit as the columns of a linear model: numbers and their powers, dates, and categories."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,10 +48,10 @@ def standardised(values: Floats) -> tuple[Floats, float, float]:
     return (values - centre).clip(-1e300 * min(unit, 1), 1e300 * min(unit, 1)) / unit, centre, unit
 
 
-def terms_of(x: Predictors, rows: int, names: Sequence[str] | None, degree: int) -> Terms:
+def terms_of(x: Predictors, rows: int, degree: int) -> Terms:
     if not 1 <= degree <= MAX_DEGREE:
         raise InputError(f"the degree must be from 1 to {MAX_DEGREE}, not {degree}")
-    numbers = [pair for name, column in _named(x, rows, names) for pair in _as_numbers(name, column)]
+    numbers = [pair for name, column in _named(x, rows) for pair in _as_numbers(name, column)]
     levels = [_levels(column, degree) for _, column in numbers]
     powers = [min(degree, max(count - 1, 1)) for count in levels]  # k values fix only k − 1 powers
     if not 1 <= (count := sum(powers)) <= MAX_TERMS:
@@ -99,7 +99,7 @@ def _levels(column: Floats, degree: int) -> int:
     return count if count > degree + 1 else len(np.unique(column))
 
 
-def _named(x: Any, rows: int, names: Sequence[str] | None) -> list[tuple[str, NDArray[Any]]]:
+def _named(x: Any, rows: int) -> list[tuple[str, NDArray[Any]]]:
     if hasattr(x, "columns") or isinstance(x, Mapping):
         given = [(str(name), np.asarray(column)) for name, column in x.items()]
     else:
@@ -110,9 +110,7 @@ def _named(x: Any, rows: int, names: Sequence[str] | None) -> list[tuple[str, ND
         given = [(f"column {number}", column) for number, column in enumerate(array.T, 1)]
     if wrong := [column.shape for _, column in given if column.shape != (rows,)]:
         raise InputError(f"x must be {rows} rows long, as y is, not {wrong[0]}")
-    if names and len(names) != len(given):
-        raise InputError(f"there are {len(names)} names for {len(given)} predictors")
-    return [(names[number] if names else name, column) for number, (name, column) in enumerate(given)]
+    return given
 
 
 def _as_numbers(name: str, column: NDArray[Any]) -> list[tuple[str, Floats]]:

@@ -13,6 +13,7 @@ from hqrecog.core.imaging.resample import cut, opaque
 from hqrecog.core.recognize.pipeline import Recognizer
 from hqrecog.core.register.pairs import Pairs, Patches
 from hqrecog.core.register.photo import Photo, prepare
+from hqrecog.core.register.search import ANY_ANGLE, UPRIGHT
 from hqrecog.core.survey.stretches import Still
 
 SIDE, REACH = 20, 22  # pixels across the object when it is looked for, and to each side of where it is expected
@@ -96,7 +97,7 @@ class Follower:
         placer = self.recognizer.for_channels(len(photo.image)).placer
         grid, image = placer.grid, np.array([self.image])
         patches = Patches.around([photo.with_channels(grid.gallery.channels).image], [photo.box], grid)
-        poses = grid.turns.boxed(self.image)[0][slice(None, None, 3) if grid.gallery.profile.rotate else slice(1)]
+        poses = grid.turns.boxed(self.image)[0][ANY_ANGLE if grid.gallery.profile.rotate else UPRIGHT]
         count = len(poses.matrix)
         start = poses[int(grid.bank.correlate(patches.fields(grid, np.zeros(count, int), poses), image).argmax())]
         pairs, _ = placer.aligner.align(patches, Pairs(0 * image, image, Pose.join([start])), STEPS, maps=False)

@@ -11,7 +11,7 @@ from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.detect.boxes import overlaps, sides
 from hqrecog.core.detect.detection import PART_OF, detect, tight_box
 from hqrecog.core.detect.scene import Scene
-from hqrecog.core.imaging.resample import CROP, part
+from hqrecog.core.imaging.resample import CROP, cropped, part
 from hqrecog.core.recognize.decision import confidence_of
 from hqrecog.core.recognize.pipeline import Recognizer
 from hqrecog.core.register.photo import Photo
@@ -59,9 +59,9 @@ class _Track:
         if self.misses and still.number > self.last[0]:
             self.hidden += (still.number - self.last[0]) * self.misses // (self.misses + 1)
         self.first, self.last, self.misses = min(self.first, still[:2]), max(self.last, still[:2]), 0
-        x1, y1, x2, y2 = np.round(part(photo.source_box, CROP)).clip(0).astype(int)
+        picture = cropped(still.pixels, part(photo.source_box, CROP)).copy()
         worth = float(sides(np.array(photo.source_box)).max()) * max(fit, 0.1) ** FIT_POWER
-        view = View(still.number, still.time, photo, still.pixels[y1:y2, x1:x2].copy(), still.pixels.shape, worth)
+        view = View(still.number, still.time, photo, picture, still.pixels.shape, worth)
         self.views = sorted([*self.views, view], key=lambda each: each.number)
         if len(self.views) > VIEWS:  # drop the one that adds least: a poor one, close to its neighbours
             gaps = np.gradient([each.number for each in self.views])

@@ -1,5 +1,6 @@
 """The penalties, the eigenspace and the half-quadratic loop, against the paper's plain transcription and scipy."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -153,8 +154,7 @@ def test_the_eigenspace_matches_an_svd(count, pixels, rank):
 
 
 @pytest.mark.parametrize("name", ["p1", "p2", "p3", "p4"])
-def test_a_paper_model_gives_the_papers_figures(samples, name, monkeypatch):
-    monkeypatch.setattr("hqrecog.core.hq.chain.TOLERANCE", 1e-5)
+def test_a_paper_model_gives_the_papers_figures(samples, name):
     (model,) = hqrecog.train(samples / "signs", paper=True).galleries
     mask = model.families[0].mask
     assert np.array_equal(mask, oracle.triangle(76, 76))
@@ -162,8 +162,32 @@ def test_a_paper_model_gives_the_papers_figures(samples, name, monkeypatch):
     sample = cut(pixels, (0, 0, *pixels.shape[1::-1]), model.shape)
     mean, basis, coordinates = oracle.eigenspace(masked(model.images, mask))
     fits = oracle.chain(basis, oracle.normalise(masked(sample, mask)) - mean)
-    outcomes = family_chain(model, model.families[0]).run(list(fits), sample[None])
+    exact = replace(model, profile=replace(model.profile, tolerance=1e-5))
+    outcomes = family_chain(exact, model.families[0]).run(list(fits), sample[None])
     for outcome, fit in zip(outcomes, fits.values(), strict=True):
         image, d1, d2, _ = oracle.nearest(coordinates, fit.coefficients)
         assert outcome.image[0] == image
         assert (outcome.d1[0], outcome.d2[0]) == pytest.approx((d1, d2), abs=3e-4)
+
+
+def test_rows_with_designs_of_their_own_get_the_fit_that_each_gets_alone():
+    problems = [problem(3, seed, count) for seed, count in enumerate((2, 1, 3))]
+    designs = [Design(basis, np.full(COMPONENTS, 0.1 * number)) for number, (basis, *_) in enumerate(problems)]
+    each, values = (
+        [x for x, own in zip(designs, problems, strict=True) for _ in own[2]],
+        np.vstack([x[2] for x in problems]),
+    )
+    prior, unit = (
+        np.random.default_rng(0).random((len(values), PIXELS), np.float32),
+        np.geomspace(1e-3, 0.1, len(values)),
+    )
+
+    def fitted(design, rows):
+        return reweighting.graduated(design, values[rows], prior[rows], unit[rows], (2, 1), 0 * unit[rows], 5)
+
+    together = fitted(linear.Designs(each), slice(None))
+    assert np.ptp(together.iterations) > 0
+    for row, design in enumerate(each):
+        alone = fitted(design, [row])
+        assert together.iterations[row] == alone.iterations[0]
+        np.testing.assert_allclose(together.coefficients[row], alone.coefficients[0], atol=1e-5)

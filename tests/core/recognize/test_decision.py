@@ -15,7 +15,7 @@ from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.recognize.matching import DrawingMatcher
 from hqrecog.core.register.photo import prepare
 from hqrecog.io.images import read_image
-from tests.drawn import BLUE, GREEN, RED, YELLOW, disc, on, photo
+from tests.drawn import BLUE, GREEN, RED, YELLOW, disc, on, photo, texture
 
 NUMBERS = ("20", "30", "50", "60", "70", "80", "")
 
@@ -28,7 +28,7 @@ def limits():
 def evidence_on(model, pixels):
     (recognizer,) = committee_of(model).members
     registered = recognizer.register([prepare(np.asarray(pixels), None, model.side)])
-    return recognizer.weighed(registered, recognizer.staged(registered, model.stages))[1]
+    return recognizer.weighed(registered, recognizer.staged(registered, model.stages, {}))[1]
 
 
 @pytest.mark.parametrize("name", ["p1", "p2", "p4"])
@@ -49,7 +49,9 @@ def test_only_doubt_gets_a_closer_look_and_the_answer_is_the_same(limits):
     (recognizer,) = committee_of(limits).members
     shots = [on("grey", disc("F", "white", BLUE, "white")), on("grey", disc("60")).resize((18, 18))]
     registered = recognizer.register([prepare(np.asarray(each), None, limits.side) for each in shots])
-    quick, full = (recognizer.compare(registered, [], shortcuts) for shortcuts in ([FIRST], []))
+    quick, full = (
+        recognizer.compare(registered, [], shortcuts) for shortcuts in ({FIRST: recognizer.rules[FIRST]}, {})
+    )
     looked = quick.evidence[TRAILING] < IN_DOUBT
     assert np.bincount(quick.pairs.photo, looked)[0] == 1 < np.bincount(quick.pairs.photo, looked)[1]
     for cue in cues.ALL:
@@ -69,6 +71,24 @@ def test_cheap_cues_settle_plain_photos_and_no_others(limits, monkeypatch):
     ImageDraw.Draw(stuck := go.copy()).rectangle((70, 70, 104, 104), YELLOW)
     for other in (stuck, disc("E", "white", BLUE, "white"), disc("F", "white", GREEN, "white"), ImageOps.mirror(go)):
         assert closer_looks(other)[1]
+
+
+def test_clutter_in_a_scene_is_dismissed_without_a_closer_look(limits, monkeypatch):
+    (recognizer,), looked, closely = committee_of(limits).members, [], DrawingMatcher._closely
+    monkeypatch.setattr(DrawingMatcher, "_closely", lambda *args: looked.extend(args[1].photos) or closely(*args))
+    shots = [
+        prepare(np.asarray(x), None, limits.side)
+        for x in (texture(np.random.default_rng(1), 80, 2), on("grey", disc("60")))
+    ]
+    clutter, sign = recognizer.recognize(shots, in_scene=True)
+    assert (clutter.reason, clutter.confidence, sign.label) == ("a poor fit", 0, "60")
+    assert [each.image is shots[1].image for each in looked] == [True]
+
+
+def test_every_cue_that_is_weighed_is_given(model, samples):
+    given = set(evidence_on(model, read_image(samples / "p2.png")))
+    rules = {name: rule for name, rule in calibration().rules["drawings"].items() if name not in cues.SEARCH_CUES}
+    assert {cue for rule in rules.values() for cue in rule["slopes"]} <= given
 
 
 def test_the_calibration_is_that_of_the_listed_cues():

@@ -25,7 +25,8 @@ def test_least_squares_is_fooled_and_the_robust_stages_are_not(samples, paper):
         result = hqrecog.recognize(model, samples / f"{name}.png", stages="q,hs,hl,gm")
         assert (result.stages[0].label != "danger") == (name in ("p2", "p3")), name
         default = hqrecog.recognize(model, samples / f"{name}.png")
-        assert result.label == default.best == "danger", name
+        assert result.best == default.best == "danger", name
+        assert result.label == "danger" or name == "p3", name  # with its lettering, it might be another sign
         assert default.label or name == "p3"  # its lettering is in the sign's own red, where a twin differs
 
 

@@ -50,7 +50,7 @@ def test_a_planted_warp_is_recovered(recognizer, samples, seed):
         Pose.turned(rng.uniform(-0.2, 0.2, ())) @ Pose.of_step(rng.uniform(-0.06, 0.06, 6)),
     )
     registered = recognizer.register([prepare(planted(samples, gallery, label, pose), BOX, 40)])
-    pairs = recognizer.compare(registered, [], []).pairs
+    pairs = recognizer.compare(registered, [], {}).pairs
     found = registered.to_photo(pairs)[list(pairs.image).index(gallery.names.index(label))]
     assert np.abs((found.matrix - (Pose.of_box(BOX) @ pose).matrix) @ CORNERS).max() < 4  # pixels of 100
 

@@ -21,7 +21,7 @@ def fits(make, seeds=8):
 
 def test_a_clean_table_gets_least_squares_and_its_intervals():
     x, y = ordinary.clean(rng(), 25)
-    found, plain = fit(x, y, names=["x"]), stats.linregress(x[:, 0], y)
+    found, plain = fit({"x": x[:, 0]}, y), stats.linregress(x[:, 0], y)
     assert found.standard_errors == pytest.approx({"intercept": plain.intercept_stderr, "x": plain.stderr}, rel=0.01)
     assert found.intervals["x"] == pytest.approx(stats.t(23, plain.slope, plain.stderr).interval(0.95), rel=1e-3)
     assert (found.fitted, found.curved) == (pytest.approx(plain.intercept + plain.slope * x[:, 0]), None)

@@ -26,7 +26,10 @@ def chain(results: list[list[StageResult]], samples: Floats) -> Evidence:
 def vote(answers: list[StageResult], pairs: Pairs, labels: Ints) -> Evidence:
     """The lead of each photo's answer, for the candidate with its label and against the others; 0 if no stage ran."""
     if not answers:
-        return {"chain": np.zeros(len(pairs.photo))}
+        return dict.fromkeys(("chain", "chain's distance"), np.zeros(len(pairs.photo)))
     d1, d2 = _distances(answers)
     agrees = labels[pairs.image] == labels[[each.image for each in answers]][pairs.photo]
-    return {"chain": np.log((d2 / d1).clip(1, CLEAR))[pairs.photo] * np.where(agrees, 1, -1)}
+    return {
+        "chain": np.log((d2 / d1).clip(1, CLEAR))[pairs.photo] * np.where(agrees, 1, -1),
+        "chain's distance": np.log(d1)[pairs.photo],
+    }

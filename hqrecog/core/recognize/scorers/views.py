@@ -23,7 +23,7 @@ def views(fitter: ColourFitter, pairs: Pairs, samples: Floats, trust: Floats) ->
     shared, possible, odds, typical = np.empty((4, len(pairs.photo)))
     for group, members in fitter.grouped(pairs.image):
         rows = pairs.photo[members]
-        found = fitter.fit(group, samples[rows], trust[rows])
+        ((_, found),) = fitter.fit([(group, np.arange(len(rows)))], samples[rows], trust[rows])
         agreement = GM.weight(found.fit.squares / np.square(scale[rows, None]))
         odds[members] = log_odds(agreement, by_chance[rows][:, found.inside.ravel()]).sum(axis=1) / found.inside.size
         fitted = np.tensordot(found.fit.coefficients, found.design.columns, 1) * found.norms[:, None, None]
