@@ -126,11 +126,11 @@ BUDGETS = {
     "drawings": {
         POOR_FIT: 0.04,
         CLUTTER: 0.045,
-        LETTERS: 0.015,
+        LETTERS: 0.035,
         PRINT: 0.1,
         COLOURS: 0.065,
         RUNNER_UP: 0.16,
-        COVERED: 0.015,
+        COVERED: 0.007,
         DETAILS: 0.04,
         LOCAL: 0.42,
         OVERRULING: 0.003,

@@ -47,7 +47,13 @@ def _column(data, name):
 def table(data: Path):
     with ProcessPoolExecutor() as pool:
         columns = list(pool.map(partial(_column, data), CATALOGUES))
-    rows = ["None", *ADDED, "The other three quarters, before", "and after", "Wrongly filed photos that `train` names"]
+    rows = [
+        "None",
+        *ADDED,
+        "The labels that got none there: before",
+        "and after",
+        "Wrongly filed photos that `train` names",
+    ]
     print_table(
         ["Photos added: right / accepted / right among those, %", *CATALOGUES], zip(rows, *columns, strict=True)
     )

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
 from hqrecog.core.arrays import Floats
@@ -49,15 +48,12 @@ class Proposer:
             kernels.append(fields.mean(axis=0) / (np.linalg.norm(fields.mean(axis=0)) + 1e-9))
             masks.append(covered.mean(axis=0))
         spectra = fft.rfft2(np.array(kernels, np.float32), (TILE, TILE)).conj()
-        self.kernels = np.ascontiguousarray(spectra.transpose(2, 3, 1, 0))  # (frequencies..., feature, kernel)
+        self.kernels = np.ascontiguousarray(spectra.reshape(*spectra.shape[:2], -1).T)  # (frequency, feature, kernel)
         # Kernels with one outline share its energy, which saves an FFT each.
         outlines = np.array(masks, np.float32)
         alike = np.abs(outlines[:, None] - outlines).sum(axis=(2, 3)) <= SAME_OUTLINE * outlines.sum(axis=(1, 2))
         distinct, self.mask_of = np.unique(alike.argmax(axis=1), return_inverse=True)
-        self.masks = fft.rfft2(outlines[distinct], (TILE, TILE)).conj().transpose(1, 2, 0)[:, :, None]
-        places = TILE - self.cells + 1
-        self.down = fft.ifft(np.eye(TILE, dtype=np.float32))[:places]
-        self.across = fft.irfft(np.eye(TILE + 2, dtype=np.float32).view(np.complex64))[:, :places].copy()
+        self.masks = fft.rfft2(outlines[distinct], (TILE, TILE)).conj()
 
     def propose(self, scene: Scene, threads: int) -> Floats:
         """Boxes (k, 4) that are local maxima of the correlation."""
@@ -88,7 +84,7 @@ class Proposer:
         across = (field.reshape(-1, length) @ self.pool.T).reshape(len(tiles), -1, length, TILE)
         scores = self._correlate(self.pool @ across)
         places = scores.shape[-1]
-        flat = scores.ravel()
+        flat = np.ascontiguousarray(scores).ravel()
         (at,) = np.nonzero(flat >= LEAST_SCORE)
         for step in (1, places, places + 1, places - 1):
             at = at[flat[at] >= np.maximum(flat.take(at - step, mode="clip"), flat.take(at + step, mode="clip"))]
@@ -102,15 +98,10 @@ class Proposer:
 
     def _correlate(self, fields: Floats) -> Floats:
         """(tiles, kernels, places, places) from pooled fields (tiles, features, TILE, TILE)."""
-        by_frequency = np.ascontiguousarray(fft.rfft2(fields).transpose(2, 3, 0, 1))
-        energy = fft.rfft2(np.einsum("tfyx,tfyx->tyx", fields, fields)).transpose(1, 2, 0)
-        both, own = self._inverse(by_frequency @ self.kernels), self._inverse(energy[..., None] * self.masks)
-        both *= normalised(np.ones(1, np.float32), np.abs(own), QUIET)[:, self.mask_of]
-        return both
-
-    def _inverse(self, spectra: NDArray[np.complex64]) -> Floats:
-        """`irfft2` of (TILE, frequencies, tiles, k), at the places where a kernel fits. Matrices are twice as fast."""
-        places = len(self.down)
-        rows = (self.down @ spectra.reshape(TILE, -1)).reshape(places, spectra.shape[1], -1)
-        parts = np.ascontiguousarray(rows.transpose(2, 0, 1)).view(np.float32).reshape(-1, len(self.across))
-        return np.asarray(parts @ self.across).reshape(*spectra.shape[2:], places, places)
+        places = TILE - self.cells + 1
+        spectra = fft.rfft2(fields)
+        by_frequency = np.ascontiguousarray(spectra.reshape(*spectra.shape[:2], -1).transpose(2, 0, 1))
+        products = (by_frequency @ self.kernels).transpose(1, 2, 0).reshape(len(fields), -1, *spectra.shape[2:])
+        energy = fft.rfft2(np.einsum("tfyx,tfyx->tyx", fields, fields))[:, None] * self.masks
+        both, own = (fft.irfft2(each, (TILE, TILE))[..., :places, :places] for each in (products, energy))
+        return np.asarray(both * normalised(np.ones(1, np.float32), np.abs(own), QUIET)[:, self.mask_of])

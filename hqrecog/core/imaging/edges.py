@@ -4,6 +4,8 @@ Light, shade and blur change an edge's strength far more than its direction, and
 than the object's own. So correlation of these fields is robust without a threshold.
 """
 
+from functools import partial
+
 import numpy as np
 
 from hqrecog.core.arrays import Floats
@@ -60,4 +62,5 @@ def unsigned(field: Floats) -> Floats:
     An outline is darker or lighter than its background, so only these can match it.
     """
     first, second = np.split(field, 2, axis=1)
-    return np.stack([(first * first - second * second).sum(axis=1), 2 * (first * second).sum(axis=1)], axis=1)
+    dot = partial(np.einsum, "kcyx,kcyx->kyx")
+    return np.stack([dot(first, first) - dot(second, second), 2 * dot(first, second)], axis=1)

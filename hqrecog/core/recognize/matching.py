@@ -71,7 +71,7 @@ class DrawingMatcher:
     def compare(self, registered: Registered, votes: Votes, shortcuts: Shortcuts) -> Compared:
         """Candidates that the `shortcuts` rule out, or settle on, get no closer look. Their further cues are 0."""
         gallery, pairs, leaders = self.grid.gallery, registered.pairs, self.leading(registered)
-        trust, samples = trust_in(registered.visible, gallery.shape), registered.sample(pairs[leaders], gallery.shape)
+        trust, samples = trust_in(registered.visible, gallery.shape), registered.sample(pairs[leaders])
         fits = self.fitter.fit_each(pairs.image[leaders], samples, trust)
         details = np.stack(list(map(self._details, pairs.image.tolist())))
         evidence = rough(self.grid, registered, details) | votes(pairs)
@@ -129,7 +129,7 @@ class ViewMatcher:
             index = contenders(at.scores, labels, LABELS_FITTED)
             listed.append(np.append(index, aligned[~np.isin(labels[aligned], labels[index])]))
         pairs = Pairs.of_lists(listed, [leading.pose[row].repeated(len(index)) for row, index in enumerate(listed)])
-        samples = registered.sample(leading, self.gallery.shape)
+        samples = registered.sample(leading)
         trust = _coherence(samples) * trust_in(registered.visible, self.gallery.shape)
         evidence = views(self.fitter, pairs, samples, trust) | {"rough edges": replace(registered, pairs=pairs).ranks}
         return Compared(pairs, evidence | votes(pairs), np.cbrt(evidence["edges found"]), trust, [], None)

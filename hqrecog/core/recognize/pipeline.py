@@ -37,6 +37,7 @@ from hqrecog.core.recognize.matching import Compared, DrawingMatcher, ViewMatche
 from hqrecog.core.recognize.results import Overlay, Recognition, StageResult
 from hqrecog.core.recognize.scorers.chain import chain, vote
 from hqrecog.core.register.alignment import Aligner
+from hqrecog.core.register.pairs import Pairs
 from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.placement import Placer
 from hqrecog.core.register.recurrence import Recurrence
@@ -52,7 +53,7 @@ class Staged(NamedTuple):
     """Where the stages left a batch."""
 
     results: list[list[StageResult]]  # for each photo
-    samples: Floats  # the registered photos that the last stage saw
+    pairs: Pairs  # the registration that the last stage saw
     compared: Compared | None  # if that was MATCH
 
 
@@ -190,23 +191,21 @@ class Recognizer:
             if compared:
                 scores = self._scores(compared)
                 current, trust = compared.pairs[compared.pairs.leaders(scores)], compared.trust
-            samples, to_photo = registered.sample(current, self.gallery.shape), registered.to_photo(current)
-            groups = (
-                self._match(compared, scores, samples)
-                if compared
-                else self._in_eigenspaces(run, current.image, samples, trust)
-            )
+                groups = self._match(registered, compared, scores)
+            else:
+                groups = self._in_eigenspaces(run, current.image, registered.sample(current), trust)
+            to_photo = registered.to_photo(current)
             latest = {photo: (row, outcomes) for rows, outcomes in groups for row, photo in enumerate(rows.tolist())}
             for photo, (row, outcomes) in latest.items():
                 for stage, outcome in zip(run, outcomes, strict=True):
                     done[photo].append(self._result(stage, outcome, row, to_photo[photo]))
-        return Staged(done, samples, compared)
+        return Staged(done, current, compared)
 
     def weighed(self, registered: Registered, staged: Staged) -> tuple[str, Evidence]:
         """The evidence on the last stage's answers, and the name of its source."""
         answers, labels = _last(staged.results), self.gallery.label_of
         if self.gallery.profile.own_verdict and not staged.compared:
-            return "chain", chain(staged.results, staged.samples)
+            return "chain", chain(staged.results, registered.sample(staged.pairs))
         compared = staged.compared or self.compare(registered, answers, self._ranking)
         chosen = labels[compared.pairs.image] == labels[[answer.image for answer in answers]][compared.pairs.photo]
         # An answer of the chain starts from its own lead, and so stands unless the other evidence is against it.
@@ -229,7 +228,7 @@ class Recognizer:
             groups.append((rows, chain.run(stages, samples[rows], trust[rows] if profile.align else None, more)))
         return list(groups)
 
-    def _match(self, compared: Compared, scores: Floats, samples: Floats) -> list[tuple[Ints, list[Outcome]]]:
+    def _match(self, registered: Registered, compared: Compared, scores: Floats) -> list[tuple[Ints, list[Outcome]]]:
         """MATCH's answer, and a fit of its pixel values for the mask. A later group overrules an earlier one."""
         pairs, trust, first, groups = compared.pairs, compared.trust, compared.pairs.leaders(scores), []
         labels = self.gallery.rival_of[pairs.image]
@@ -238,7 +237,8 @@ class Recognizer:
         d1 = np.sqrt(np.maximum(2 - 2 * compared.agreement[first], 1e-6))
         d2 = d1 * np.exp(np.minimum(scores[first] - scores[second], CLEAR_LEAD) / LEAD_SCALE)
         others = np.flatnonzero(pairs.image[first] != compared.fitted)
-        refits = self.fitter.fit_each(pairs.image[first[others]], samples[others], trust[others])
+        changed = pairs[first[others]]
+        refits = self.fitter.fit_each(changed.image, registered.sample(changed), trust[others]) if len(others) else []
         for rows, found in [*compared.fits, *((others[rows], found) for rows, found in refits)]:
             nearest = pairs.image[first[rows]], rivals[rows], d1[rows], d2[rows]
             fit = replace(found.fit, squares=found.misfit())

@@ -30,7 +30,8 @@ class Registered:
 
     photos: list[Photo]
     placements: list[Placement]
-    values: Floats  # the photos around their windows, at the working size
+    shape: tuple[int, int]  # the working size
+    values: Floats  # the photos around their windows, at that size
     patches: Patches
     pairs: Pairs
     products: Floats  # see `Aligner.align`
@@ -68,7 +69,7 @@ class Registered:
         photos, placements = ([each[at] for at in kept] for each in (self.photos, self.placements))
         pairs = replace(self.pairs[rows], photo=photo)
         return Registered(
-            photos, placements, self.values[kept], self.patches[kept.tolist()], pairs, self.products[rows]
+            photos, placements, self.shape, self.values[kept], self.patches[kept.tolist()], pairs, self.products[rows]
         )
 
     def including(self, aligner: Aligner, wanted: Pairs) -> "Registered":
@@ -89,9 +90,9 @@ class Registered:
         source, box, window = map(Pose.of_box, boxes[pairs.photo].swapaxes(0, 1))
         return source @ box.inverse @ window @ pairs.pose
 
-    def sample(self, pairs: Pairs, shape: tuple[int, int]) -> Floats:
+    def sample(self, pairs: Pairs) -> Floats:
         """The photos' pixels (pairs, channels, height, width) in the drawings' frame."""
-        return warp(self.values, pairs.photo, pairs.pose, shape, shape)
+        return warp(self.values, pairs.photo, pairs.pose, self.shape, self.shape)
 
 
 def register(photos: list[Photo], placements: list[Placement], aligner: Aligner) -> Registered:
@@ -105,7 +106,9 @@ def register(photos: list[Photo], placements: list[Placement], aligner: Aligner)
 
     patches = Patches.of(cut(grid.shape, grid.softness), grid)
     values = cut(grid.gallery.shape, grid.gallery.profile.softness)
-    return Registered(photos, placements, values, patches, pairs, np.empty(0)).realigned(aligner, pairs, 1)
+    return Registered(photos, placements, grid.gallery.shape, values, patches, pairs, np.empty(0)).realigned(
+        aligner, pairs, 1
+    )
 
 
 def shortlist(scores: Floats, gallery: Gallery) -> Ints:
