@@ -134,7 +134,7 @@ BUDGETS = {
         DETAILS: 0.04,
         LOCAL: 0.42,
         OVERRULING: 0.003,
-        SETTLED: (0.0004, 0.01),  # of the wrong answers that the other tests refuse, and of the damaged objects
+        SETTLED: (0.0004, 0.006),  # of the wrong answers that the other tests refuse, and of the damaged objects
         PROMISING: 0.003,  # not of wrong answers, but of the right ones that it may stop
         RANKING: 0.011,  # of the false proposals; more finds dimmer objects, slowly
         SCREENING: 0.28,

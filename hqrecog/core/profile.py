@@ -25,6 +25,7 @@ class Profile:
     one_family: bool = False
     stages: tuple[str, ...] = (*PAPER_STAGES, "MATCH")
     tolerance: float = 5e-3  # of the chain; smaller costs iterations, and moves only the third decimal of d1
+    fitted_share: float = 0.25  # of the frame: the pixels that a colour fit samples; 0 takes all of the object's
     align: bool = True
     rotate: bool = False  # whether objects may appear at any angle
     lighting: bool = True  # whether regressions have columns for light and lens
@@ -42,6 +43,7 @@ VIEWS = replace(
     size=64,
     softness=0,
     edge_softness=0.6,
+    fitted_share=0,
     colour=0,
     vividness=1,
     recurring=True,

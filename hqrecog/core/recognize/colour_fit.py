@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from hqrecog.core.imaging.resample import blur, resize, whole
 from hqrecog.core.linear import Design, Designs, squared_norms
 
 KEPT_DESIGNS = 64  # regressions, of about a megabyte each
-SAMPLED, GOLDEN = 4, (5**0.5 - 1) / 2  # one pixel in this many of the frame gives the coefficients
+GOLDEN = (5**0.5 - 1) / 2
 AXES = 8  # dimensions of the variation among images of one pose
 FALLING = (0.4, 0.25)  # σ of successive fits, as shares of the photo's contrast
 NOISE = 1.5  # the inliers' σ over their weighted RMS residual, which the weights make too small
@@ -55,7 +54,7 @@ class _Regression(NamedTuple):
     design: Design
     inside: Flags
     axes: int  # the number of those differences, which are the first columns
-    sample: Ints  # of the design's pixels: the same number for every image
+    sample: Ints  # the design's pixels that give the coefficients
     sampled: Design  # on those alone
 
 
@@ -70,16 +69,22 @@ class ColourFitter:
         mean = vectors.mean(axis=0, keepdims=True)
         axes = principal_axes((vectors - mean).reshape(len(group), -1), 1, AXES)[0].reshape(-1, *mean.shape[1:])
         design = lit_design(axes, 0, mean[0], image, inside, offsets_only=profile.recurring or not profile.lighting)
+        if not profile.fitted_share:
+            return _Regression(design, inside, len(axes), np.arange(design.pixels), design)
         # Steps of the golden ratio spread the sample evenly, and never in step with the rows of pixels.
-        sample = np.sort(np.arange(inside.size // SAMPLED + 1) * GOLDEN % 1 * design.pixels).astype(int)
+        sample = np.sort(np.arange(int(profile.fitted_share * inside.size) + 1) * GOLDEN % 1 * design.pixels).astype(
+            int
+        )
         sampled = Design(design.columns[..., sample], design.ridge * len(sample) / design.pixels)
         return _Regression(design, inside, len(axes), sample, sampled)
 
     def fit(self, groups: Groups, samples: Floats, trust: Floats) -> list[tuple[Ints, ColourFit]]:
         """GM with a falling scale on registered photos, with prior weights `trust` (batch, height, width)."""
-        known = sorted(((self._regression(group), rows) for group, rows in groups), key=lambda each: each[0].axes)
-        batches = (list(alike) for _, alike in groupby(known, lambda each: each[0].axes))
-        return [found for batch in batches for found in _fit_together(batch, samples, trust)]
+        alike: dict[tuple[int, ...], list[tuple[_Regression, Ints]]] = {}
+        for group, rows in groups:
+            regression = self._regression(group)
+            alike.setdefault(regression.sampled.columns.shape, []).append((regression, rows))
+        return [found for batch in alike.values() for found in _fit_together(batch, samples, trust)]
 
     def fit_each(self, images: Ints, samples: Floats, trust: Floats) -> list[tuple[Ints, ColourFit]]:
         """Each photo by its own image: the rows that share a regression, with their fit."""
