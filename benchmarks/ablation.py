@@ -1,9 +1,8 @@
-"""What each group of cues adds: the decision is fitted again without it, and without the catalogue that is reported."""
+"""What each group of cues adds: the decision is fitted again without it, and without every photo that is reported."""
 
 import pickle
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache, partial
-from itertools import product
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +10,11 @@ import numpy as np
 import hqrecog
 from benchmarks import calibrate, cues, protocols
 from benchmarks.gathering import gather
-from benchmarks.learning import CATALOGUES
 from benchmarks.timing import print_table
 from benchmarks.trials import Trial
-from hqrecog.core.recognize.decision import TESTS
-from hqrecog.core.recognize.evidence import weigh
+from hqrecog.core.recognize.decision import DETAILS, TESTS
 
+OTHERS = "china", "mahjong", "logos", "products", "placards"
 COLOUR_FIT = [*cues.COLOUR_FIT, *cues.CHAIN_VOTE, "foreign", "covered", "details covered", "rival's worst in own inks"]
 WITHOUT = {
     "Everything": [],
@@ -27,34 +25,34 @@ WITHOUT = {
 }
 
 
-@cache
 def _gathered():
-    return [each for each in pickle.loads(calibrate.EVIDENCE.read_bytes()) if each.source == "drawings"]
+    found = pickle.loads(calibrate.EVIDENCE.read_bytes())
+    return [each for each in found if each.source == "drawings" and not each.name.startswith("solids")]
 
 
-def _cells(reported, dropped, name):
-    """Right, in percent. The German column also has how many are accepted, with strangers held to the same budget."""
-    gathered = [each for each in _gathered() if name == "signs" or each.catalogue != name]
-    fitted = calibrate.fit_scores("drawings", gathered, dropped)
-    if name != "signs":
-        return [100 * calibrate.answers(reported[name], fitted)["right"].mean()]
-    table = calibrate.answered(gathered, fitted)
+def _cells(german, dropped):
+    """Right and accepted, in percent, for each set; then the strangers that the other catalogues accept."""
+    gathered = _gathered()
+    taught = [each for each in gathered if each.catalogue not in OTHERS]
+    fitted = calibrate.fit_scores("drawings", taught, dropped)
+    table = calibrate.answered(taught, fitted)
     fitted |= {test: calibrate.fit_test("drawings", test, table, dropped) for test in TESTS}
-    clean, hidden = (calibrate.answers(reported[each], fitted) for each in ("signs", "hidden"))
-    accepted = np.min([weigh(fitted[test], clean) for test in TESTS], axis=0) > 0
-    return [100 * each.mean() for each in (clean["right"], accepted, hidden["right"])]
+    plain = {each.catalogue: each.table for each in gathered if each.name.startswith("plain-")}
+    sets = [calibrate.answers(each, fitted) for each in (*german, *map(plain.get, OTHERS))]
+    cells = [f"{100 * x['right'].mean():.1f} / {100 * calibrate.accepted(x, fitted).mean():.0f}" for x in sets]
+    partial_models = calibrate.answered(
+        [x for x in gathered if x.catalogue in OTHERS and x.name.startswith("part-")], fitted
+    )
+    return [*cells, 100 * np.mean(calibrate.accepted(partial_models, fitted)[partial_models["fault"] == DETAILS])]
 
 
 def table(data: Path):
     if not calibrate.EVIDENCE.exists():
         calibrate.gather_all(data)
-    names, model = [*CATALOGUES, "placards"], hqrecog.train(data / "signs" / "templates")
-    reported = {each.catalogue: each.table for each in _gathered() if each.name.startswith("plain-")}
-    hidden = protocols.apply(protocols.hidden, protocols.photos(data), 0.25, data)
+    model, clean = hqrecog.train(data / "signs" / "templates"), protocols.photos(data)
+    trials = [Trial(model, cases) for cases in (clean, protocols.apply(protocols.hidden, clean, 0.25, data))]
     with ProcessPoolExecutor() as pool:
-        (_, reported["signs"]), (_, reported["hidden"]) = pool.map(
-            gather, [Trial(model, x) for x in (protocols.photos(data), hidden)]
-        )
-        cells = iter(pool.map(partial(_cells, reported), *zip(*product(WITHOUT.values(), names), strict=True)))
-        rows = [[title, *(cell for _ in names for cell in next(cells))] for title in WITHOUT]
-    print_table(["Right %", "signs", "accepted", "25% hidden", *names[1:]], rows)
+        german = [table for _, table in pool.map(gather, trials)]
+        rows = zip(WITHOUT, pool.map(partial(_cells, german), WITHOUT.values()), strict=True)
+        header = ["Right / accepted, %", "signs", "25% hidden", *OTHERS, "Strangers accepted"]
+        print_table(header, [[title, *cells] for title, cells in rows])

@@ -191,13 +191,13 @@ def _odds(table, tests):
     return np.min([weigh(tests[test], table) for test in BOX_TESTS if test in tests], axis=0)
 
 
-def _accepted(table, tests):
+def accepted(table, tests):
     return _odds(table, tests) > 0
 
 
 def fit_damage(source, table, tests):
     """Only named objects are ever called damaged."""
-    named = table["right"] & _accepted(table, tests)
+    named = table["right"] & accepted(table, tests)
     large = np.where(table.get("resolution", 0) >= np.log(LARGE), LARGE_WEIGHT, 1)
     table = table | {"weight": table["weight"] * large * np.where(table["roadside"], ROADSIDE_WEIGHT, 1)}
     signs = dict.fromkeys(DAMAGE_CUES[source], 0)
@@ -243,7 +243,7 @@ def fit_source(source, gathered, dropped=()):
     scores = fit_scores(source, boxed, dropped)
     table, everything = answered(boxed, scores), answered(gathered, scores)
     fitted = {test: fit_test(source, test, table, dropped) for test in TESTS[source] if test not in (CLUTTER, LETTERS)}
-    counted = _accepted(everything, fitted) & ~everything["contrived"]
+    counted = accepted(everything, fitted) & ~everything["contrived"]
     for test in (each for each in TESTS[source] if each not in fitted):
         fitted[test] = fit_test(source, test, everything, dropped, counted)
     fitted[DAMAGE] = fit_damage(source, table, fitted)

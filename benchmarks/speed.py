@@ -33,8 +33,10 @@ PHOTOS, RACED, MANY_PHOTOS, MANY_VIEWS, MANY_LABELS = 2000, 40_000, 100_000, 720
 RELEASE = "8806065"  # the commit of release 0.1.0
 
 
-def _best(*argv, repeats=2, **options):
-    return min((run_process(argv, **options) for _ in range(repeats)), key=lambda usage: usage.seconds)
+def _by_turns(calls, rounds):
+    """The quickest run of each call. They take turns, so that a busy spell of a shared machine slows all alike."""
+    runs = [{name: call() for name, call in calls.items()} for _ in range(rounds)]
+    return {name: min(each[name] for each in runs) for name in calls}
 
 
 def _csv(text):
@@ -71,19 +73,21 @@ def chain(data: Path):
     def run():
         return [ours.run(PAPER_STAGES, batch) for batch in np.split(samples, 2)]
 
-    seconds = best_time(run, 5) / len(samples)
-    rows = [["hqrecog", 1e3 * seconds, None]]
+    def timed(solve, inputs):
+        return lambda: best_time(lambda: list(map(solve, inputs)), 1) / len(inputs)
+
     huber = partial(HuberRegressor, fit_intercept=False, alpha=0)
-    for name, solve, inputs in (
-        ("Plain float64 loop, same tolerance", lambda v: oracle.chain(basis, v, PAPER.tolerance), values),
-        ("`HuberRegressor`, its own tolerance", lambda y: huber().fit(design, y), targets),
-        ("`HuberRegressor`, at 0.001", lambda y: huber(tol=PAPER.tolerance).fit(design, y), targets),
-        ("`RLM`, its own tolerance", lambda y: RLM(y, design).fit(), targets[::4]),
-        ("`RLM`, at 0.001", lambda y: RLM(y, design).fit(tol=PAPER.tolerance, conv="coefs"), targets[::4]),
-    ):
-        with warnings.catch_warnings(action="ignore"):
-            each = best_time(lambda solve=solve, inputs=inputs: list(map(solve, inputs)), 2) / len(inputs)
-        rows.append([name, 1e3 * each, each / seconds])
+    calls = {
+        "hqrecog": lambda: best_time(run, 1) / len(samples),
+        "Plain float64 loop, same tolerance": timed(lambda v: oracle.chain(basis, v, PAPER.tolerance), values),
+        "`HuberRegressor`, its own tolerance": timed(lambda y: huber().fit(design, y), targets),
+        "`HuberRegressor`, at 0.001": timed(lambda y: huber(tol=PAPER.tolerance).fit(design, y), targets),
+        "`RLM`, its own tolerance": timed(lambda y: RLM(y, design).fit(), targets[::4]),
+        "`RLM`, at 0.001": timed(lambda y: RLM(y, design).fit(tol=PAPER.tolerance, conv="coefs"), targets[::4]),
+    }
+    with warnings.catch_warnings(action="ignore"):
+        seconds = _by_turns(calls, 9)
+    rows = [[name, 1e3 * each, each / seconds["hqrecog"]] for name, each in seconds.items()]
     print_table(["The chain at the paper's size", "ms an image", "Times ours"], rows)
 
 
@@ -102,20 +106,19 @@ def recognize(data: Path, scratch: Path):
         return [*HQRECOG, "recognize", "--format", "csv", "--boxes", table, "-m", scratch / name]
 
     plain = trained("signs.h5", signs / "templates")
-    runs = {
-        "`recognize --no-masks`": _best(*plain, "--no-masks", cores=1),
-        "with masks": run_process([*plain, "--masks", scratch / "masks"], cores=1),
-        "with the even tracks added": run_process(
-            [*trained("taught.h5", signs / "templates", even), "--no-masks"], cores=1
-        ),
-        "with the 483-sign catalogue": run_process([*trained("all.h5", signs / "catalogue"), "--no-masks"], cores=1),
+    calls = {
+        "`recognize --no-masks`": [*plain, "--no-masks"],
+        "`matchTemplate`, with its training": [*PEER, "template", signs / "templates", table],
     }
-    for peer, name in (
-        ("template", "`matchTemplate`"),
-        ("hog", "HOG and LDA"),
-        ("eigenfaces", "`EigenFaceRecognizer`"),
-    ):
-        runs[f"{name}, with its training"] = run_process([*PEER, peer, signs / "templates", table], ROOT, cores=1)
+    others = {
+        "HOG and LDA, with its training": [*PEER, "hog", signs / "templates", table],
+        "`EigenFaceRecognizer`, with its training": [*PEER, "eigenfaces", signs / "templates", table],
+        "`recognize` with masks": [*plain, "--masks", scratch / "masks"],
+        "with the even tracks added": [*trained("taught.h5", signs / "templates", even), "--no-masks"],
+        "with the 483-sign catalogue": [*trained("all.h5", signs / "catalogue"), "--no-masks"],
+    }
+    runs = _by_turns({name: partial(run_process, argv, ROOT, cores=1) for name, argv in calls.items()}, 2)
+    runs |= {name: run_process(argv, ROOT, cores=1) for name, argv in others.items()}
     ours, lines = runs["`recognize --no-masks`"].seconds, []
     for name, usage in runs.items():
         found = [row.get("best") or row["label"] for row in _csv(usage.stdout)]
@@ -168,15 +171,14 @@ def single(data: Path, scratch: Path):
     with Image.open(photo) as small:
         small.resize((8000, 6000)).save(scratch / "large.jpg")
     call = [*HQRECOG, "recognize", "-m", scratch / "one.h5", "--masks", scratch / "masks"]
-    runs = {
-        "Importing numpy, h5py, PIL.Image and click": _best(
-            sys.executable, "-c", "import numpy, h5py, PIL.Image, click", repeats=9
-        ),
-        "`recognize`, one photo": _best(*call, photo, repeats=9),
-        "with `--sheet`": _best(*call, photo, "--sheet", scratch / "one.png"),
-        "one 48-megapixel JPEG": _best(*call, scratch / "large.jpg"),
-        "`--help`": _best(*HQRECOG, "--help", repeats=9),
+    calls = {
+        "Importing numpy, h5py, PIL.Image and click": [sys.executable, "-c", "import numpy, h5py, PIL.Image, click"],
+        "`recognize`, one photo": [*call, photo],
+        "with `--sheet`": [*call, photo, "--sheet", scratch / "one.png"],
+        "one 48-megapixel JPEG": [*call, scratch / "large.jpg"],
+        "`--help`": [*HQRECOG, "--help"],
     }
+    runs = _by_turns({name: partial(run_process, argv) for name, argv in calls.items()}, 9)
     least = next(iter(runs.values())).seconds
     print_table(
         ["One process", "Seconds", "Times the imports", "Peak MB"],
@@ -195,9 +197,8 @@ def single(data: Path, scratch: Path):
         "`matchTemplate`": lambda: [peers["template"].predict(*case[:2]) for case in clean],
         "HOG and LDA": lambda: [peers["hog"].predict(*case[:2]) for case in clean],
     }
-    print_table(
-        ["From Python, one thread", "ms a photo"], [[k, 1e3 * best_time(v, 2) / len(clean)] for k, v in calls.items()]
-    )
+    seconds = _by_turns({name: partial(best_time, call, 1) for name, call in calls.items()}, 2)
+    print_table(["From Python, one thread", "ms a photo"], [[k, 1e3 * v / len(clean)] for k, v in seconds.items()])
 
 
 def train(data: Path, scratch: Path):
@@ -246,14 +247,12 @@ def detect(data: Path, scratch: Path):
     subprocess.run(
         ["tar", "-x"], input=subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT), cwd=old, check=True
     )
-    lines, call = [], [*HQRECOG, "detect", "--format", "csv"]
-    for name, folder in (
-        ("`detect`", scratch),
-        ("Release 0.1.0", old),
-    ):  # `python -m` looks in the current folder first
+    call, folders = [*HQRECOG, "detect", "--format", "csv"], {"`detect`": scratch, "Release 0.1.0": old}
+    for folder in folders.values():  # `python -m` looks in the current folder first
         run_process([*HQRECOG, "train", drawings], folder)
-        usage = run_process([*call, *(path for path, _ in scenes)], folder, cores=1)
-        lines.append([name, _counts(usage, scenes), usage.seconds / len(scenes), usage.peak_mb])
+    argv = [*call, *(path for path, _ in scenes)]
+    runs = _by_turns({name: partial(run_process, argv, folder, cores=1) for name, folder in folders.items()}, 2)
+    lines = [[name, _counts(x, scenes), x.seconds / len(scenes), x.peak_mb] for name, x in runs.items()]
     table = _table(scratch / "scenes.csv", data, [{"path": path} for path, _ in scenes[::3]])
     usage = run_process([*PEER, "detector", drawings, table], ROOT, cores=1)
     lines.append(
