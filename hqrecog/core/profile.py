@@ -24,7 +24,7 @@ class Profile:
     edge_softness: float = 1.0  # times the usual blur on an image before its edges are taken
     one_family: bool = False
     stages: tuple[str, ...] = (*PAPER_STAGES, "MATCH")
-    tolerance: float = 5e-3  # of the chain; smaller costs iterations, and moves only the third decimal of d1
+    tolerance: float = 5e-3  # of the chain; smaller costs iterations, and seldom moves d1 by 0.01
     fitted_share: float = 0.25  # of the frame: the pixels that a colour fit samples; 0 takes all of the object's
     align: bool = True
     rotate: bool = False  # whether objects may appear at any angle

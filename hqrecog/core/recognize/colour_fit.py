@@ -72,9 +72,8 @@ class ColourFitter:
         if not profile.fitted_share:
             return _Regression(design, inside, len(axes), np.arange(design.pixels), design)
         # Steps of the golden ratio spread the sample evenly, and never in step with the rows of pixels.
-        sample = np.sort(np.arange(int(profile.fitted_share * inside.size) + 1) * GOLDEN % 1 * design.pixels).astype(
-            int
-        )
+        steps = np.arange(int(profile.fitted_share * inside.size) + 1) * GOLDEN
+        sample = np.sort(steps % 1 * design.pixels).astype(int)
         sampled = Design(design.columns[..., sample], design.ridge * len(sample) / design.pixels)
         return _Regression(design, inside, len(axes), sample, sampled)
 
