@@ -7,7 +7,7 @@ BIN := .venv/bin
 demo: .venv/.demo
 	mkdir -p demo
 	cd demo && ../$(BIN)/hqrecog train ../sample_data/signs
-	cd demo && ../$(BIN)/hqrecog recognize ../sample_data/p?.png --stages Q,HS,HL,GM --sheet sheet.png
+	cd demo && ../$(BIN)/hqrecog recognize ../sample_data/p?.png --sheet sheet.png
 	cd demo && ../$(BIN)/hqrecog detect ../sample_data/scene.jpg --draw found
 	cd demo && ../$(BIN)/hqrecog survey ../sample_data/drive.mp4 --gpx ../sample_data/drive.gpx --sheet signs.png
 	cd demo && ../$(BIN)/hqrecog scale ../sample_data/residuals.csv --plot scale.png

@@ -8,9 +8,8 @@ from os import fsdecode
 from os.path import lexists, realpath
 from pathlib import Path
 
-from hqrecog.core.arrays import Box
 from hqrecog.core.errors import InputError
-from hqrecog.io.entries import Entry
+from hqrecog.io.entries import Box, Entry
 from hqrecog.io.numbers import is_missing, marks, parse_number
 from hqrecog.io.tables import Note, Table, read_table
 from hqrecog.io.text import from_cell

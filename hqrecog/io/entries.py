@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hqrecog.core.arrays import Box
+Box = tuple[float, float, float, float]  # as in core.arrays, which would load numpy
 
 
 @dataclass(frozen=True, slots=True)
