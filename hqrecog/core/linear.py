@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,6 +13,7 @@ from hqrecog.core.arrays import Flags, Floats, Ints
 
 MAX_PRODUCTS = 1 << 22  # floats in a table of outer products; past this, memory matters more than the time it saves
 SMALL_PRODUCTS = 1 << 19  # a table up to this size stays with its design; only a few larger ones are kept
+ROUGH_WEIGHTS = 512  # the fewest from which a rough Gram matrix is formed; fewer cost iterations
 DAMPING = 1e-6  # keeps collinear columns solvable in float32; it shortens a step and leaves the minimiser alone
 
 
@@ -48,6 +50,10 @@ class Regression(ABC):
     @abstractmethod
     def gram(self, weights: Floats) -> Floats:
         """(batch, count, count) for weights (batch, pixels)."""
+
+    @abstractmethod
+    def rough_gram(self, weights: Floats) -> Floats:
+        """Nearly `gram`, from the mean weight of each run of neighbouring pixels."""
 
     @abstractmethod
     def fitted(self, coefficients: Floats) -> Floats:
@@ -91,10 +97,17 @@ class Design(Regression):
         self.count, self.channels, self.pixels = columns.shape
         self.matrix = self.columns.reshape(self.count, self.channels * self.pixels)
         self.ridge = np.zeros(self.count, dtype) if ridge is None else ridge.astype(dtype)
+        self.run = self.pixels // ROUGH_WEIGHTS
 
     @cached_property
     def _products(self) -> tuple[Floats, Ints]:
         return _outer_products(self)
+
+    @cached_property
+    def _in_runs(self) -> "Design":
+        """With each run of pixels as the channels of one."""
+        runs = np.moveaxis(_runs(self.columns, self.run), 3, 0)
+        return Design(np.concatenate(runs, axis=1), dtype=runs.dtype)
 
     def rows(self, index: Flags | slice) -> "Design":
         return self
@@ -106,6 +119,12 @@ class Design(Regression):
             return np.stack([weighted_gram(self.columns, row) for row in weights])
         table, unpack = self._products if size <= SMALL_PRODUCTS else _large_products(self)
         return (weights @ table.T).take(unpack, axis=1)
+
+    def rough_gram(self, weights: Floats) -> Floats:
+        if self.run < 2:
+            return self.gram(weights)
+        mean = np.full(self.run, 1 / self.run, weights.dtype)
+        return self._in_runs.gram(_runs(weights, self.run, "edge") @ mean)
 
     def fitted(self, coefficients: Floats) -> Floats:
         return np.asarray(coefficients @ self.matrix)
@@ -132,11 +151,21 @@ class Designs(Regression):
     def gram(self, weights: Floats) -> Floats:
         return np.concatenate([design.gram(weights[run]) for design, run in self.runs])
 
+    def rough_gram(self, weights: Floats) -> Floats:
+        return np.concatenate([design.rough_gram(weights[run]) for design, run in self.runs])
+
     def fitted(self, coefficients: Floats) -> Floats:
         return np.concatenate([design.fitted(coefficients[run]) for design, run in self.runs])
 
     def moments(self, values: Floats) -> Floats:
         return np.concatenate([design.moments(values[run]) for design, run in self.runs])
+
+
+def _runs(values: Floats, length: int, padding: Literal["constant", "edge"] = "constant") -> Floats:
+    """The last axis as (runs, length)."""
+    count = -(-values.shape[-1] // length)
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, count * length - values.shape[-1])], padding)
+    return padded.reshape(*values.shape[:-1], count, length)
 
 
 def _outer_products(design: Design) -> tuple[Floats, Ints]:

@@ -10,7 +10,7 @@ from hqrecog.core.hq.penalties import GM, HS, Penalty
 from hqrecog.core.linear import Regression, squared_norms
 
 # Reweighting undershoots, so steps are lengthened. Below 2 they still lower the energy, and reach the same minimum.
-RELAXATION, SCALE_RELAXATION = 1.3, 1.5
+RELAXATION, SCALE_RELAXATION, LENGTHS = 1.3, 1.8, (0.7, 1.9)  # of the first step, of those of σ, and of later ones
 RENEWAL = 0.1  # how far coefficients move before the Gram matrix is formed again; until then it is only rescaled
 ROUGH_TOLERANCE = 2e-2  # where only the residuals are wanted
 MAX_ITERATIONS = 40  # of a stage; only photos of something else take longer
@@ -34,7 +34,7 @@ def least_squares(design: Regression, values: Floats, floor: Floats, weights: Fl
     count = len(values)
     if weights is None:
         weights = np.ones((count, design.pixels), np.float32)
-        grams = design.gram(weights[:1]).repeat(count, axis=0)
+        grams = design.rough_gram(weights[:1]).repeat(count, axis=0)
     else:
         grams = design.gram(weights)
     coefficients = design.step(values.copy(), weights, np.zeros((count, design.count), np.float32), grams=grams)
@@ -73,6 +73,7 @@ def reweight(
         model = design.rows(part)
         current, scale, travelled = coefficients[active], sigma[active], np.full(len(active), np.inf)
         grams = np.empty((len(active), design.count, design.count), np.float32)
+        last, length = np.zeros_like(current), np.full(len(active), RELAXATION, np.float32)
         for count in range(1, limit + 1):
             squares = squared_norms(residuals := model.residuals(given, current))
             weights = penalty.weight(squares * scale[:, None] ** -2)
@@ -80,10 +81,12 @@ def reweight(
                 weights *= trust
             level = np.einsum("bn->b", weights)[:, None, None] / design.pixels
             if (stale := travelled > RENEWAL).any():
-                grams[stale] = model.rows(stale).gram(weights if stale.all() else weights[stale]) / level[stale]
+                renewed = model.rows(stale).rough_gram(weights if stale.all() else weights[stale])
+                grams[stale] = renewed / level[stale]
                 travelled[stale] = 0
             change = model.step(residuals, weights, current, grams=level * grams)
-            current += RELAXATION * change
+            last, length = change, length if count == 1 else _secant(last, change, length)
+            current += length[:, None] * change
             travelled += (moved := np.abs(change).max(axis=1, initial=0))
             if a is not None:
                 chi, before = np.maximum(2 - 2 * level[:, 0, 0], 0), scale
@@ -94,7 +97,7 @@ def reweight(
                 coefficients[rows], sigma[rows], final[rows] = current[done], scale[done], squares[done]
                 iterations[rows], converged[rows], trust = count, True, None if trust is None else trust[going]
                 active, given, least, current = active[going], given[going], least[going], current[going]
-                scale, travelled, grams = scale[going], travelled[going], grams[going]
+                scale, travelled, grams, last, length = (x[going] for x in (scale, travelled, grams, last, length))
                 if not len(active):
                     break
                 model = model.rows(going)
@@ -102,6 +105,12 @@ def reweight(
             coefficients[active], sigma[active], iterations[active] = current, scale, limit
             final[active] = squared_norms(model.residuals(given, current))
     return Fit(coefficients, sigma, final, iterations, converged)
+
+
+def _secant(last: Floats, change: Floats, length: Floats) -> Floats:
+    """The length for a step, from how much was left to do after the `last` one (Barzilai and Borwein)."""
+    done = last - change
+    return np.asarray((length * np.vecdot(last, done) / (np.vecdot(done, done) + 1e-30)).clip(*LENGTHS))
 
 
 def graduated(
