@@ -14,7 +14,13 @@ from hqrecog.core.arrays import Flags, Floats, Ints
 MAX_PRODUCTS = 1 << 22  # floats in a table of outer products; past this, memory matters more than the time it saves
 SMALL_PRODUCTS = 1 << 19  # a table up to this size stays with its design; only a few larger ones are kept
 ROUGH_WEIGHTS = 512  # the fewest from which a rough Gram matrix is formed; fewer cost iterations
+FEW_ROWS = 8
 DAMPING = 1e-6  # keeps collinear columns solvable in float32; it shortens a step and leaves the minimiser alone
+
+
+def inner_products(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix.T`. For a few rows, BLAS would spend longer on packing the matrix than on the products."""
+    return np.asarray((matrix @ rows[..., None])[..., 0] if len(rows) <= FEW_ROWS else rows @ matrix.T)
 
 
 def weighted_gram(columns: Floats, weights: Floats) -> Floats:
@@ -118,7 +124,7 @@ class Design(Regression):
         if not 0 < size <= MAX_PRODUCTS or (size > SMALL_PRODUCTS and len(weights) == 1):
             return np.stack([weighted_gram(self.columns, row) for row in weights])
         table, unpack = self._products if size <= SMALL_PRODUCTS else _large_products(self)
-        return (weights @ table.T).take(unpack, axis=1)
+        return inner_products(weights, table).take(unpack, axis=1)
 
     def rough_gram(self, weights: Floats) -> Floats:
         if self.run < 2:
@@ -130,7 +136,7 @@ class Design(Regression):
         return np.asarray(coefficients @ self.matrix)
 
     def moments(self, values: Floats) -> Floats:
-        return np.asarray(values @ self.matrix.T)
+        return inner_products(values, self.matrix)
 
 
 class Designs(Regression):

@@ -1,6 +1,7 @@
 """Finds known objects in a scene: cheap proposals, judged by the recogniser, with overlaps merged."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,11 +17,12 @@ from hqrecog.core.recognize.decision import POOR_FIT
 from hqrecog.core.recognize.evidence import Evidence, weigh
 from hqrecog.core.recognize.pipeline import BATCH, Recognizer
 from hqrecog.core.recognize.results import Recognition
-from hqrecog.core.register.photo import Photo, has_no_colour, prepare
+from hqrecog.core.register.photo import DETAIL, Photo, has_no_colour, prepare
 
 RANKING, SCREENING = "ranking", "screening"  # the names of their fitted weights
 PROMISE_RANGE = 4.0  # log odds by which strictness moves the bar of screening
 ANYWAY = 6  # the best proposals of a scene pass screening, however poor: a drawing may be a poor likeness
+ROUGH = 1.5  # pixels that screening needs for each of the gallery's
 PART_OF = 0.6  # the share of a box inside another from which it is the same object, or a part of it
 SMALLEST = 8  # pixels across, as the ink of a 16-pixel icon may be; alignment can shrink a proposal onto a speck
 
@@ -33,7 +35,7 @@ def shortlisted(recognizer: Recognizer, scene: Scene, found: Proposals) -> Propo
 def candidates(recognizer: Recognizer, scene: Scene, found: Proposals) -> tuple[Floats, Evidence]:
     """The best proposals, roughly aligned: their boxes (k, 4), and the evidence with that from screening."""
     found, pixels = shortlisted(recognizer, scene, found), scene.pixels
-    screened = (screen(recognizer.placer, photos) for photos in _photos(recognizer, pixels, found.frames))
+    screened = (screen(recognizer.placer, photos) for photos in _photos(recognizer, scene, found.frames, ROUGH))
     rows = np.concatenate([np.empty((0, 4 + len(CUES))), *screened])
     boxes = np.where(found.evidence["figure"][:, None], found.frames, rows[:, :4])  # a figure needs no aligning
     evidence, usable = found.evidence | dict(zip(CUES, rows[:, 4:].T, strict=True)), within(boxes, pixels)
@@ -48,7 +50,7 @@ def _finds(recognizer: Recognizer, scene: Scene, strictness: float, threads: int
     boxes = boxes[apart[first | (promise[apart] >= PROMISE_RANGE * (strictness - STRICTNESS))]]
     return [
         Detection(tight_box(recognizer, result, scene.pixels.shape), result.best, result)
-        for photos in _photos(recognizer, scene.pixels, boxes)
+        for photos in _photos(recognizer, scene, boxes, DETAIL)
         for result in recognizer.recognize(photos, None, strictness, in_scene=True)
         if result.reason != POOR_FIT
     ]
@@ -72,13 +74,25 @@ def detect(
 
 def within(boxes: Floats, pixels: Pixels) -> Flags:
     """Whether enough of each lies in the scene."""
-    return np.asarray(sides(boxes.clip(0, pixels.shape[1::-1] * 2)).min(axis=1) > MIN_SIDE + 0.01)
+    return np.asarray(_least_side(boxes, pixels) > MIN_SIDE + 0.01)
 
 
-def _photos(recognizer: Recognizer, pixels: Pixels, boxes: Floats) -> Iterator[list[Photo]]:
+def _least_side(boxes: Floats, pixels: Pixels) -> Floats:
+    return np.asarray(sides(boxes.clip(0, pixels.shape[1::-1] * 2)).min(axis=-1))
+
+
+def _photos(recognizer: Recognizer, scene: Scene, boxes: Floats, detail: float) -> Iterator[list[Photo]]:
+    """Each from the smallest octave that has `detail` pixels for each of the gallery's."""
+    gallery = recognizer.gallery
+
+    def photo(box: Floats) -> Photo:
+        spare = _least_side(box, scene.pixels) / (detail * gallery.side)
+        octave = min(int(np.log2(max(spare, 1))), len(scene.octaves) - 1)
+        found = prepare(scene.octaves[octave], tuple(box / 2**octave), gallery.side)
+        return replace(found.with_channels(gallery.channels), source_box=tuple(box.tolist()))
+
     for start in range(0, len(boxes), BATCH):
-        photos = (prepare(pixels, tuple(box), recognizer.gallery.side) for box in boxes[start : start + BATCH])
-        yield [photo.with_channels(recognizer.gallery.channels) for photo in photos]
+        yield list(map(photo, boxes[start : start + BATCH]))
 
 
 def tight_box(recognizer: Recognizer, result: Recognition, shape: tuple[int, ...]) -> tuple[int, int, int, int]:

@@ -12,6 +12,7 @@ from hqrecog.core.hq.eigenspace import evenly
 from hqrecog.core.imaging.correlation import normalised
 from hqrecog.core.imaging.edges import NEIGHBOURHOOD, edge_field, opponent
 from hqrecog.core.imaging.pose import Pose
+from hqrecog.core.imaging.resample import Filter
 from hqrecog.core.register.search import CELLS, REACH, choose_prototypes, pooled_drawings, pooling, with_outline
 
 SMALLEST = 18.5  # pixels: the size of the first pyramid level, which also finds objects a little smaller
@@ -23,6 +24,7 @@ AVERAGED = 32  # the most images in one such average
 LONGEST = 1.7  # the longest side of a prototype, in sides of a square of its area
 SIDE, FRAME = 12, 8  # pixels and cells across an object; more is slower in proportion to the square
 TILE, TILES = 64, 6  # cells a side of one FFT, and tiles transformed at once
+LENGTH = round(TILE * SIDE * REACH / FRAME)  # of a tile, in pixels
 FAINT = 0.004  # edge strength of sensor noise; lower sees into the dark and finds more in the sky
 QUIET = 0.9  # energy added to each place's, so that nearly flat ones cannot score
 SAME_OUTLINE = 0.08  # the share of its area by which an outline may differ from the one that stands in for it
@@ -38,8 +40,7 @@ class Proposer:
         self.sides = np.stack([aspects**0.5, aspects**-0.5], axis=1)
         self.sides /= np.maximum(self.sides.max(axis=1, keepdims=True) / LONGEST, 1)
         self.cells = int(np.ceil(FRAME * self.sides.max()))
-        length = round(TILE * SIDE * REACH / FRAME)
-        self.pool = pooling(length, length * CELLS / (REACH * TILE), TILE)
+        self.pool = Filter(pooling(LENGTH, LENGTH * CELLS / (REACH * TILE), TILE))
         kernels, masks = [], []
         for group, sides in zip(groups, self.sides, strict=True):
             fields, covered = pooled_drawings(
@@ -77,12 +78,10 @@ class Proposer:
 
     def _peaks(self, scene: Scene, tiles: Floats) -> Floats:
         """Rows of box and score, for tiles given as rows of left, top and the pixels in a cell."""
-        length = self.pool.shape[1]
         boxes = np.hstack([tiles[:, :2], tiles[:, :2] + TILE * tiles[:, 2:]])
-        images = opponent(scene.windows(boxes, length, self.channels))
+        images = opponent(scene.windows(boxes, LENGTH, self.channels))
         field = with_outline(edge_field(images, np.full(len(tiles), FAINT, np.float32), NEIGHBOURHOOD * SIDE))
-        across = (field.reshape(-1, length) @ self.pool.T).reshape(len(tiles), -1, length, TILE)
-        scores = self._correlate(self.pool @ across)
+        scores = self._correlate(self.pool.across(self.pool.down(field)))
         places = scores.shape[-1]
         flat = np.ascontiguousarray(scores).ravel()
         (at,) = np.nonzero(flat >= LEAST_SCORE)

@@ -14,6 +14,7 @@ FADE = 1 / 7  # of a window: the distance over which what lies off the image is 
 LENS_BLUR = 0.8  # of a typical photo, in its own pixels
 HORIZON = 1e-3  # the least depth of a point: what lies beyond the horizon is sampled at the image's edge
 KEPT_MATRIX = 1 << 13  # floats in a resampling matrix that is worth keeping
+BANDED, BLOCK = 33, 16  # the length from which a filter is cut into blocks, and their rows
 EVERYTHING = np.array([0.0, 0, 1, 1])  # a whole frame, in shares of its width and height
 CROP = np.array([-0.12, -0.12, 1.12, 1.12])  # of a box, what is saved with it
 LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)  # how cameras and editors make grey
@@ -107,17 +108,44 @@ def gaussian(length: int, sigma: float, centres: Floats) -> Floats:
     return np.asarray(kernel / kernel.sum(axis=-1, keepdims=True), np.float32)
 
 
+class Filter:
+    """A matrix (count, length) that filters an axis of many images. On small ones, that beats a convolution.
+
+    A long one is cut into blocks, which leave out the zeros far from its diagonal.
+    """
+
+    def __init__(self, matrix: Floats) -> None:
+        self.count, self.blocks = len(matrix), []
+        step = BLOCK if matrix.shape[1] >= BANDED else len(matrix)
+        for rows in (slice(start, start + step) for start in range(0, len(matrix), step)):
+            (used,) = np.nonzero(matrix[rows].any(axis=0))
+            self.blocks.append((rows, columns := slice(used[0], used[-1] + 1), matrix[rows, columns].copy()))
+
+    def down(self, images: Floats) -> Floats:
+        filtered = np.empty((*images.shape[:-2], self.count, images.shape[-1]), np.result_type(images, "f"))
+        for rows, columns, block in self.blocks:
+            np.matmul(block, images[..., columns, :], out=filtered[..., rows, :])
+        return filtered
+
+    def across(self, images: Floats) -> Floats:
+        lines = images.reshape(-1, images.shape[-1])
+        filtered = np.empty((len(lines), self.count), np.result_type(images, "f"))
+        for rows, columns, block in self.blocks:
+            np.matmul(lines[:, columns], block.T, out=filtered[:, rows])
+        return filtered.reshape(*images.shape[:-1], self.count)
+
+
 @lru_cache(64)
-def _blurring(length: int, sigma: float) -> Floats:
-    return gaussian(length, sigma, np.arange(length, dtype=float))
+def _blurring(length: int, sigma: float) -> Filter:
+    return Filter(gaussian(length, sigma, np.arange(length, dtype=float)))
 
 
 def blur(images: Floats, sigma: float) -> Floats:
-    """Gaussian blur of the last two axes, by `sigma` pixels. On small images two matrix products beat a filter."""
+    """Gaussian blur of the last two axes, by `sigma` pixels."""
     if not sigma:
         return images
     height, width = images.shape[-2:]
-    return _blurring(height, sigma) @ (images.reshape(-1, width) @ _blurring(width, sigma).T).reshape(images.shape)
+    return _blurring(height, sigma).down(_blurring(width, sigma).across(images))
 
 
 def depth_in(coverage: Floats | Flags, sigma: float, border: int) -> Floats:

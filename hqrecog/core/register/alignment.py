@@ -15,7 +15,7 @@ from hqrecog.core.imaging.correlation import products
 from hqrecog.core.imaging.edges import faint_edge
 from hqrecog.core.imaging.pose import AFFINE, Pose
 from hqrecog.core.imaging.resample import blur, warp
-from hqrecog.core.linear import weighted_gram
+from hqrecog.core.linear import inner_products, weighted_gram
 from hqrecog.core.register.pairs import Pairs, Patches
 
 BLURRED = 1.7  # times the usual blur, for the blur term
@@ -103,7 +103,7 @@ class Aligner:
                 solved = np.empty((len(chunk), len(runs[0][1])), np.float32)
                 for run, columns, weights, inverse in runs:
                     matrix, seen = columns.reshape(len(columns), -1), fields[run]
-                    solved[run] = (seen * weights).reshape(len(seen), -1) @ matrix.T @ inverse
+                    solved[run] = inner_products((seen * weights).reshape(len(seen), -1), matrix) @ inverse
                     if maps and step == steps - 1:
                         # A negative of the drawing is not the drawing, and the maps must not depend on the gain.
                         terms = solved[run] / np.maximum(np.abs(solved[run, :1]), LEAST_GAIN)
