@@ -21,7 +21,7 @@ WITHOUT = {
     "Without the comparison network": [*cues.NETWORK, "rival's same"],
     "Without the colour fits": COLOUR_FIT,
     "Without the elastic cues": [*cues.ELASTIC, "rival's bent edges", "rival's bent visible details"],
-    "Without the outline and the rivals": [*cues.OUTLINE, *cues.RIVALS],
+    "Without the rivals": [*cues.RIVALS, "differences shown", "differences uncovered"],
 }
 
 

@@ -51,8 +51,9 @@ from hqrecog.core.register.pairs import Pairs
 
 EVIDENCE = Path(__file__).parents[1] / "build" / "evidence.pickle"  # from the last run, for the ablation table
 SOURCES = "drawings", "views", "chain"
-RIDGE = 2.5e-4  # less, and the trials are learnt by heart
-STARTS, SCORE_STARTS = 4, 2  # fits of a test, and of a score, that are averaged, since each depends on its start
+RIDGE, SCORE_RIDGE = 2.5e-4, 8e-4  # less, and the trials are learnt by heart; a score must carry to poorer likenesses
+HIDDEN = 3  # what a covered object counts for in a score, since that ridge would forget its rarer cues
+STARTS = 4  # fits that are averaged, since each depends on its start
 LARGE, LARGE_WEIGHT = 46, 3  # pixels across from which damage can be seen well, and what such a photo counts for
 ROADSIDE, ROADSIDE_WEIGHT = ("plain-signs", "vandalised"), 6  # the trials that are most like real wear and real damage
 FALSE_DAMAGE = 0.0035  # the share of whole objects that may be called damaged
@@ -121,8 +122,9 @@ def fit_score(signs, gathered):
         )
         first += table["photo"].max() + 1
     table = joined(tables)
-    loss = fitting.choice_loss(table["photo"], table["label"], table["right"], table["weight"])
-    return fitting.averaged([fitting.fit(table, signs, loss, RIDGE, seed=seed) for seed in range(SCORE_STARTS)])
+    weights = table["weight"] * np.where(table["damaged"], HIDDEN, 1)
+    loss = fitting.choice_loss(table["photo"], table["label"], table["right"], weights)
+    return fitting.averaged([fitting.fit(table, signs, loss, SCORE_RIDGE, seed=seed) for seed in range(STARTS)])
 
 
 def fit_scores(source, gathered, dropped=()):

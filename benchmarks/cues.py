@@ -37,7 +37,6 @@ ELASTIC = _signs(
     "worst edges, extra edges, missing edges",
     "bending",
 )
-OUTLINE = _signs("outline", "gaps")
 SAME, OBJECT = _signs("same"), _signs("object")
 NETWORK = SAME | OBJECT | _signs("", "", "defaced")
 CHAIN_VOTE = _signs("chain")
@@ -61,7 +60,7 @@ STANDING = _signs(
     "rival's rough edges, rival's bent edges, rival's bent visible details, rival's worst in own inks, rival's same",
 )
 LEADERS_FIT = {PREFIX + name: 0 for name in ("noise", "misfit", "worst misfit", "fine print")}
-ALL = EDGES | POSE | ELASTIC | OUTLINE | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO | LEARNT | FINE_PRINT
+ALL = EDGES | POSE | ELASTIC | RIVALS | HUE | COLOUR_FIT | CHAIN_VOTE | HIDDEN | PHOTO | LEARNT | FINE_PRINT
 ALL |= NETWORK
 VIEWS = _signs("fitted edges, edges found, fitted values, rough edges", "misfit")
 CHAIN = _signs("lead", "distance, noise")
@@ -86,7 +85,7 @@ SCORES = {"drawings": ALL, "views": VIEWS}
 TESTS = {
     "drawings": {
         POOR_FIT: EDGES
-        | _signs("bent edges, bent visible edges, directions, outline, hue pattern, lead", "skew")
+        | _signs("bent edges, bent visible edges, directions, hue pattern, lead", "skew")
         | OBJECT
         | LEARNT
         | VIEWING,

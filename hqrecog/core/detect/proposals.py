@@ -17,7 +17,7 @@ from hqrecog.core.register.search import CELLS, REACH, choose_prototypes, pooled
 
 SMALLEST = 18.5  # pixels: the size of the first pyramid level, which also finds objects a little smaller
 LEVEL_STEP = 1.35  # between sizes; correlation tolerates about half of it
-PROTOTYPES, COVERED = 24, 0.35  # the most averaged drawings that are looked for; each costs two FFTs a tile
+PROTOTYPES, COVERED = 32, 0.35  # the most averaged drawings that are looked for; each costs an FFT or two a tile
 OF_VIEWS = 64  # the same for views, in which one label has many outlines
 FAIRNESS = 0.6  # at 0, families get prototypes by their size, and a lone outline in a large catalogue gets none
 AVERAGED = 32  # the most images in one such average

@@ -162,7 +162,7 @@ def _pooling(length: int, count: int) -> Floats:
 def pooled(maps: Floats, count: int) -> Floats:
     """Square maps averaged into `count` overlapping cells a side, or spread smoothly over that many."""
     matrix = _pooling(maps.shape[-1], count)
-    return np.asarray(matrix @ (maps.reshape(-1, maps.shape[-1]) @ matrix.T).reshape(*maps.shape[:-1], count))
+    return np.asarray(((matrix @ maps).reshape(-1, maps.shape[-1]) @ matrix.T).reshape(*maps.shape[:-2], count, count))
 
 
 def halved(images: Floats) -> Floats:

@@ -15,7 +15,7 @@ from hqrecog.core.recognize.evidence import Evidence
 from hqrecog.core.register.pairs import Pairs, Patches
 
 PLACES, WORST = 13, 3  # a side of the grid of local misfits, and how many of them make the worst
-BORDER = 4  # pixels kept around the frame, for the outline and the flow
+BORDER = 4  # pixels kept around the frame, for the flow and the comparison network
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,9 @@ class CloseUp:
         return warp(self.patches.images, self.pairs.photo, poses, (side, side), self.grid.shape)
 
     @cached_property
-    def rigid_fields(self) -> Floats:
-        """The photos' fields, with the border."""
-        return self.grid.field(self.surroundings, self.patches.faint[self.pairs.photo])
-
-    @cached_property
     def flow(self) -> Floats:
-        return flow(self.rigid_fields, self.square(self.drawn * self.inside[:, None]))
+        rigid = self.grid.field(self.surroundings, self.patches.faint[self.pairs.photo])
+        return flow(rigid, self.square(self.drawn * self.inside[:, None]))
 
     @cached_property
     def seen(self) -> Floats:

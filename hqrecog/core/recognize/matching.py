@@ -21,7 +21,6 @@ from hqrecog.core.recognize.scorers.colour import Colour
 from hqrecog.core.recognize.scorers.comparison import comparison
 from hqrecog.core.recognize.scorers.elastic import elastic
 from hqrecog.core.recognize.scorers.fine_print import fine_print
-from hqrecog.core.recognize.scorers.outline import outline
 from hqrecog.core.recognize.scorers.rigid import refined, rough
 from hqrecog.core.recognize.scorers.rivals import Rivals
 from hqrecog.core.recognize.scorers.settling import settling
@@ -58,7 +57,7 @@ class DrawingMatcher:
 
     def __init__(self, aligner: Aligner, neighbours: Neighbours, fitter: ColourFitter, layers: Sequence[Layer]) -> None:
         self.aligner, self.grid, self.rivals, self.fitter = aligner, aligner.grid, neighbours.rivals, fitter
-        self.scorers: list[Scorer] = [elastic, outline, Rivals(self.grid, self.rivals), Colour(self.grid)]
+        self.scorers: list[Scorer] = [elastic, Rivals(self.grid, self.rivals), Colour(self.grid)]
         self.scorers.append(partial(comparison, layers))
 
     def leading(self, registered: Registered) -> Ints:

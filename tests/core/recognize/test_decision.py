@@ -119,9 +119,6 @@ def test_each_cue_notices_its_own_kind_of_difference(limits):
     assert recoloured["hue"] < 0.3 < 0.9 < own["hue"]
     assert relative["worst in own inks"] > own["worst in own inks"] + 2
     assert relative["hue"] > 0.9
-    square = Image.new("RGBA", (128, 128), RED)
-    square.alpha_composite(disc("60"))
-    assert evidence_on(limits, on(RED, square))["outline"] < own["outline"] / 3
 
 
 def test_photos_of_the_labels_are_accepted(limits):
