@@ -45,6 +45,7 @@ from hqrecog.core.register.registration import Registered, register
 
 BATCH = 96  # photos worth recognising at once: more share each family's products, fewer answer sooner
 HOPELESS = -2.0  # log odds below which a photo's negative is tried; higher takes longer
+REVERSED = 0.1  # the correlation by which that must place better; less, and covers mislead it
 LEAD_SCALE = 20.0  # log odds by which MATCH's runner-up trails when it is e times as far
 CHAINS = 128  # families whose regressions are kept; each takes about a megabyte
 
@@ -120,17 +121,17 @@ class Recognizer:
         again = list(compress(again, self._reversed([photos[at] for at in again])))
         others = self._answers([photos[at].negative() for at in again], stages, strictness, in_scene)
         for at, other in zip(again, others, strict=True):
-            if other.odds > 0 and other.d1 < answers[at].d1:
-                answers[at] = replace(answers[at], reason=COLOURS, stages=other.stages)
+            if other.d1 < answers[at].d1:
+                answers[at] = replace(answers[at], reason=other.reason or COLOURS, stages=other.stages)
         return answers
 
     def _reversed(self, photos: list[Photo]) -> list[bool]:
-        """Whether each photo's negative has a better rough placement than the photo itself, both in grey."""
+        """Whether each photo's negative has a clearly better rough placement than the photo itself, both in grey."""
         if not photos:
             return []
         both = [each for photo in photos for each in (photo.with_channels(1), photo.negative())]
         best = [each.scores.max() for each in self.for_channels(1).placer.searched(both, doubt=-1)]
-        return [negative > plain for plain, negative in zip(best[::2], best[1::2], strict=True)]
+        return [negative > plain + REVERSED for plain, negative in zip(best[::2], best[1::2], strict=True)]
 
     def _answers(
         self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float, in_scene: bool
@@ -208,8 +209,7 @@ class Recognizer:
             return "chain", chain(staged.results, registered.sample(staged.pairs))
         compared = staged.compared or self.compare(registered, answers, self._ranking)
         chosen = labels[compared.pairs.image] == labels[[answer.image for answer in answers]][compared.pairs.photo]
-        # An answer of the chain starts from its own lead, and so stands unless the other evidence is against it.
-        scores = self._scores(compared) + (0 if staged.compared else LEAD_SCALE * compared.evidence["chain"] * chosen)
+        scores = self._scores(compared)
         return self.matcher.source, about_answers(compared.evidence, scores, compared.pairs, chosen, labels.max() + 1)
 
     def _scores(self, compared: Compared) -> Floats:
