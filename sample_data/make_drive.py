@@ -25,7 +25,7 @@ def write_video(path, images, times=None, start=START, rotation=0, **options):
         stream.set_display_rotation(rotation)
         for number, image in enumerate(images):
             if not number:
-                stream.width, stream.height = image.size
+                stream.codec_context.width, stream.codec_context.height = image.size
             frame = av.VideoFrame.from_image(image)
             frame.pts = number if times is None else round(times[number] * RATE)
             container.mux(stream.encode(frame))

@@ -30,7 +30,7 @@ class Video:
         self.path, self.file, self.faults = path, path.open("rb"), list[str]()
         options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
         try:
-            self.container: Any = av.open(self.file, "r", container_options=options, metadata_errors="replace")
+            self.container: Any = av.open(self.file, "r", container_options=options)
             self.stream: Any = self.container.streams.best("video")
         except (av.FFmpegError, OSError):
             self.stream = None

@@ -39,10 +39,12 @@ def overlaps(boxes: Floats, box: Floats, *, of_smaller: bool = False) -> Floats:
     return np.asarray(shared / ((smaller if of_smaller else areas + area - shared) + 1e-9))
 
 
-def unrivalled(boxes: Floats, scores: Floats, limit: float, *, of_smaller: bool = False) -> Ints:
-    """The boxes, best first, that overlap no better one by `limit`."""
-    waiting, kept = np.argsort(-scores, kind="stable"), []
-    while len(waiting):
+def unrivalled(
+    boxes: Floats, scores: Floats, limit: float, *, of_smaller: bool = False, enough: float = np.inf
+) -> Ints:
+    """The boxes, best first, that overlap no better one by `limit`. Once there are `enough`, scores must be above 0."""
+    waiting, kept = np.argsort(-scores, kind="stable"), list[int]()
+    while len(waiting) and (len(kept) < enough or scores[waiting[0]] > 0):
         best, waiting = waiting[0], waiting[1:]
         kept.append(best)
         waiting = waiting[overlaps(boxes[waiting], boxes[best], of_smaller=of_smaller) < limit]

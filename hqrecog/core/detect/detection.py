@@ -87,7 +87,7 @@ def _photos(recognizer: Recognizer, scene: Scene, boxes: Floats, detail: float) 
 
     def photo(box: Floats) -> Photo:
         spare = _least_side(box, scene.pixels) / (detail * gallery.side)
-        octave = min(int(np.log2(max(spare, 1))), len(scene.octaves) - 1)
+        octave = min(int(np.log2(max(float(spare), 1))), len(scene.octaves) - 1)
         found = prepare(scene.octaves[octave], tuple(box / 2**octave), gallery.side)
         return replace(found.with_channels(gallery.channels), source_box=tuple(box.tolist()))
 

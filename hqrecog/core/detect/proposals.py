@@ -102,5 +102,7 @@ class Proposer:
         by_frequency = np.ascontiguousarray(spectra.reshape(*spectra.shape[:2], -1).transpose(2, 0, 1))
         products = (by_frequency @ self.kernels).transpose(1, 2, 0).reshape(len(fields), -1, *spectra.shape[2:])
         energy = fft.rfft2(np.einsum("tfyx,tfyx->tyx", fields, fields))[:, None] * self.masks
-        both, own = (fft.irfft2(each, (TILE, TILE))[..., :places, :places] for each in (products, energy))
-        return np.asarray(both * normalised(np.ones(1, np.float32), np.abs(own), QUIET)[:, self.mask_of])
+        columns = (fft.ifft(each, axis=2, overwrite_x=True)[:, :, :places] for each in (products, energy))
+        both, own = (fft.irfft(each, TILE) for each in columns)
+        both *= normalised(np.ones(1, np.float32), np.abs(own), QUIET).take(self.mask_of, axis=1)
+        return np.asarray(both[..., :places])

@@ -35,10 +35,11 @@ class Ranker:
         grid, count = self.grid, len(self.posed.index)
         scales, found = np.array(sizes, np.float32), [np.empty((2, 0, count), np.float32)]
         side = 2 * round(grid.side * (max(sizes) + BORDER) / 2)
-        pools = pooling(side, grid.side, CELLS, scales, 0 * scales).reshape(len(sizes), 1, 1, CELLS, side)
+        pools = pooling(side, grid.side, CELLS, scales, 0 * scales).reshape(len(sizes), CELLS, side)
         for chunk in (boxes[start : start + CHUNK] for start in range(0, len(boxes), CHUNK)):
             images = scene.windows(grown(chunk, side / grid.side), side, grid.gallery.channels)
-            cells = pools @ self.posed.features(Patches.of(images, grid)) @ pools.mT
+            features = self.posed.features(Patches.of(images, grid)).reshape(-1, side, side)
+            cells = (pools[:, None] @ features).reshape(len(sizes), -1, side) @ pools.mT
             aspects = np.tile(np.exp(np.log(np.divide(*sides(chunk).T)).round(1)), len(sizes))
             scores = self.posed.scores(cells.reshape(len(aspects), -1, CELLS**2), aspects, np.ones(len(aspects)))
             scores = scores.max(axis=1).reshape(len(sizes), len(chunk), count)

@@ -9,21 +9,22 @@ from hqrecog.core.imaging.resample import opaque, squares, with_channels
 LEAST_SIDE = 32  # of an octave that is halved again
 
 
-def _halved(pixels: Pixels) -> Pixels:
-    even = pixels[: pixels.shape[0] // 2 * 2, : pixels.shape[1] // 2 * 2]
-    rows = np.add(even[::2], even[1::2], dtype=np.uint16 if pixels.itemsize == 1 else np.uint32)
-    return np.asarray((rows[:, ::2] + rows[:, 1::2] + 2) >> 2, pixels.dtype)
+def _halved(planes: Pixels) -> Pixels:
+    even = planes[:, : planes.shape[1] // 2 * 2, : planes.shape[2] // 2 * 2]
+    rows = np.add(even[:, ::2], even[:, 1::2], dtype=np.uint16 if planes.itemsize == 1 else np.uint32)
+    return np.asarray((rows[..., ::2] + rows[..., 1::2] + 2) >> 2, planes.dtype)
 
 
 class Scene:
     """`coarseness` is the least size that is searched for, in times the usual. The search is quicker by its square."""
 
     def __init__(self, pixels: Pixels, coarseness: float = 1.0) -> None:
-        self.pixels, self.size, self.octaves = pixels, np.array(pixels.shape[1::-1]), [pixels]
-        while min(self.octaves[-1].shape[:2]) >= LEAST_SIDE:
-            self.octaves.append(_halved(self.octaves[-1]))
+        self.pixels, self.size = pixels, np.array(pixels.shape[1::-1])
+        self._planes = [np.ascontiguousarray(pixels.transpose(2, 0, 1))]
+        while min(self._planes[-1].shape[1:]) >= LEAST_SIDE:
+            self._planes.append(_halved(self._planes[-1]))
+        self.octaves = [planes.transpose(1, 2, 0) for planes in self._planes]
         self.coarseness, self.megapixels = coarseness, self.size.prod() / coarseness**2 / 1e6
-        self._planes: dict[int, Pixels] = {}
 
     def windows(self, boxes: Floats, side: int, channels: int) -> Floats:
         """(k, channels, side, side), opaque. Each comes from the octave whose pixels are nearest to its own."""
@@ -31,11 +32,10 @@ class Scene:
         octaves = np.log2(1.5 * steps).astype(int).clip(0, len(self.octaves) - 1)
         cut = np.empty((len(boxes), self.pixels.shape[2], side, side), np.float32)
         for octave in np.unique(octaves).tolist():
-            if octave not in self._planes:
-                self._planes[octave] = np.ascontiguousarray(self.octaves[octave].transpose(2, 0, 1))
-            planes, (rows,) = self._planes[octave], np.nonzero(octaves == octave)
-            cut[rows] = squares(planes, boxes[rows] / 2**octave, side)
-        planes_first = cut.swapaxes(0, 1) / np.float32(np.iinfo(self.pixels.dtype).max)
+            (rows,) = np.nonzero(octaves == octave)
+            cut[rows] = squares(self._planes[octave], boxes[rows] / 2**octave, side)
+        planes_first = cut.swapaxes(0, 1)
+        planes_first *= np.float32(1 / np.iinfo(self.pixels.dtype).max)
         if len(planes_first) % 2 == 0:
             planes_first[:-1] *= planes_first[-1]
         return with_channels(np.ascontiguousarray(opaque(planes_first).swapaxes(0, 1)), channels)

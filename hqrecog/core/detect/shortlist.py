@@ -65,9 +65,5 @@ def shortlist(found: Proposals, weights: Weights, scene: Scene) -> Proposals:
     """The best at each place: a few in any case, and all whose odds are above 0."""
     odds = weigh(weights, found.evidence)
     least = round(LEAST / scene.coarseness + LEAST_A_MEGAPIXEL * scene.megapixels)
-
-    def leading(index: Ints, count: int) -> Ints:
-        return np.asarray(index[(odds[index] > 0) | (np.arange(len(index)) < count)][:MOST])
-
-    index = leading(np.argsort(-odds, kind="stable"), 10 * least)
-    return found.only(leading(index[unrivalled(found.boxes[index], odds[index], SAME_PLACE)], least))
+    index = np.argsort(-odds, kind="stable")[: min(max(10 * least, int((odds > 0).sum())), MOST)]
+    return found.only(index[unrivalled(found.boxes[index], odds[index], SAME_PLACE, enough=least)])

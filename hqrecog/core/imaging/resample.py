@@ -200,15 +200,19 @@ def warp(
 def squares(planes: Pixels, boxes: Floats, side: int) -> Floats:
     """Upright `boxes` (k, 4) of one image, sampled bilinearly as (k, channels, side, side).
 
-    For large ones, one axis after the other takes half the time of a `warp`.
+    One axis after the other takes half the time of a `warp`.
     """
     centres = boxes[:, :2, None] - 0.5 + (boxes[:, 2:] - boxes[:, :2])[..., None] * (np.arange(side) + 0.5) / side
     centres = centres.clip(0, np.array(planes.shape[:0:-1])[:, None] - 1.001)
     cut = np.empty((len(boxes), len(planes), side, side), np.float32)
-    for each, (x, y), (across, down) in zip(cut, centres.astype(int), (centres % 1).astype("f"), strict=True):
-        strip, x = planes[..., x[0] : x[-1] + 2], x - x[0]
-        rows = _between(strip[:, y].astype(np.float32), strip[:, y + 1].astype(np.float32), down[:, None])
-        each[:] = _between(rows.take(x, axis=2, mode="wrap"), rows.take(x + 1, axis=2, mode="wrap"), across)
+    before, shares = centres.astype(int), (centres % 1).astype(np.float32)
+    spans = np.hstack([before[..., 0], before[..., -1] + 2]).tolist()
+    for each, (x1, y1, x2, y2), (x, y), (across, down) in zip(
+        cut, spans, before - before[..., :1], shares, strict=True
+    ):
+        area = planes[:, y1:y2, x1:x2].astype(np.float32)
+        rows = _between(area.take(y, 1, mode="wrap"), area.take(y + 1, 1, mode="wrap"), down[:, None])
+        _between(rows.take(x, 2, mode="wrap"), rows.take(x + 1, 2, each, "wrap"), across)
     return cut
 
 

@@ -98,6 +98,13 @@ def test_a_video_that_is_cut_off_gives_its_signs_so_far(run, signs, tmp_path, na
     assert (sign["label"], failure["label"], "cut off" in failure["error"]) == ("30", None, True)
 
 
+def test_notes_that_are_not_utf_8_do_no_harm(signs, tmp_path):
+    write_video(path := tmp_path / "a.mp4", passing(count=5))
+    assert b"VideoHandler" in (content := path.read_bytes())
+    path.write_bytes(content.replace(b"VideoHandler", b"Vid\xe9oHandler").replace(b"Lavf", b"L\xe4vf"))
+    assert [each.label for each in hqrecog.survey(signs, path)] == ["30"]
+
+
 def test_a_playlist_is_not_followed(signs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_video("other.ts", passing(count=5))
