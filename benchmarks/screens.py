@@ -133,8 +133,10 @@ def pages(draw, count):
     for _ in range(count):
         (ground, ink), face, size = theme(rng), rng.choice(FACES), int(12 * 3.5 ** rng.random())
         pen, words = ImageDraw.Draw(page := Image.new("RGB", (640, 400), ground)), rng.integers(2, 9)
-        for y in range(20, 360, round(size * rng.uniform(1.3, 2))):
-            pen.text((16, y), " ".join(rng.choice(WORDS, words + rng.integers(2))), ink, font(face, size))
+        spacing, headings = 1.3 * 2.5 ** rng.random(), rng.choice([0, 0.25])
+        for y in range(20, 360, round(size * spacing)):
+            line = font(face, round(size * np.exp(rng.normal(0, headings))))
+            pen.text((16, y), " ".join(rng.choice(WORDS, words + rng.integers(2))), ink, line)
         found.append((np.asarray(page), []))
     return {str(n): x for n, x in enumerate([*controls(rng), *(strokes(rng) for _ in range(4))])}, found
 

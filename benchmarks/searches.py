@@ -112,5 +112,5 @@ def searches(data: Path, scratch: Path):
     found += [
         partial(_hung, data, name, rotate) for name in ("mahjong", "products", "logos") for rotate in (False, True)
     ]
-    found += [partial(_pages, data, draw) for draw in range(SCREENS // 3)]
+    found += [partial(_pages, data, draw) for draw in range(SCREENS)]
     return found + [partial(_screens, data, draw) for draw in range(SCREENS)]

@@ -26,6 +26,7 @@ PROMISING = "promising"  # and one for scenes, which only answers that would fai
 DAMAGE = "damage"  # one more test, which refuses nothing
 SURE = 4.0  # log odds beyond the usual bar that strictness 1 asks for
 CLEAR_LEAD = 40.0  # log odds over the runner-up beyond which more says nothing
+LEAST_LEAD = 1.0  # and below which no answer is accepted, however well it fits
 POOLING = 10.0  # log odds: a label's candidates count as their mean when closer, as their best when further
 MANY = 40  # labels beyond which beating them all says no more
 HIDDEN = 0.25  # the share of outliers from which doubt about a fitting object is put down to occlusion
@@ -90,6 +91,7 @@ def about_answers(evidence: Evidence, scores: Floats, pairs: Pairs, chosen: Flag
     own, rival = (pairs.leaders(np.where(among, scores, -np.inf)) for among in (chosen, ~chosen))
     lead = np.where(chosen[rival], CLEAR_LEAD, scores[own] - scores[rival]).clip(-CLEAR_LEAD, CLEAR_LEAD)
     standing = {"lead": np.sign(lead) * np.log1p(np.abs(lead)), "labels": np.full(len(own), np.log(min(labels, MANY)))}
+    standing["tied"] = np.minimum(lead - LEAST_LEAD, 0)
     standing |= {f"rival's {name}": np.where(chosen[rival], 0, each[rival]) for name, each in evidence.items()}
     return {name: values[own] for name, values in evidence.items()} | standing
 
@@ -115,7 +117,10 @@ def decide(
 ) -> list[Verdict]:
     """For each answer. `hidden` is each one's share of outliers, which only chooses the words of a reason."""
     reasons = [reason for test, reason in tests.items() if test in weights]
-    odds = np.stack([weigh(weights[test], evidence) for test in tests if test in weights], axis=1)
+    by_test = {test: weigh(weights[test], evidence) for test in tests if test in weights}
+    tied = evidence.get("tied", np.zeros(1))
+    by_test[RUNNER_UP] = np.minimum(by_test[RUNNER_UP], np.where(tied < 0, tied, np.inf))
+    odds = np.stack(list(by_test.values()), axis=1)
     settled = np.broadcast_to(evidence.get(SETTLED, 0), len(odds))
     odds = np.where(settled[:, None], (SURE * np.sign(settled) + settled)[:, None], odds)
     damages = (weigh(weights[DAMAGE], evidence) > 0) & (settled == 0)
