@@ -128,9 +128,9 @@ BUDGETS = {
         LETTERS: 0.035,
         PRINT: 0.1,
         COLOURS: 0.065,
-        RUNNER_UP: 0.16,
+        RUNNER_UP: 0.125,
         COVERED: 0.007,
-        DETAILS: 0.04,
+        DETAILS: 0.035,
         LOCAL: 0.42,
         OVERRULING: 0.003,
         SETTLED: (0.0004, 0.006),  # of the wrong answers that the other tests refuse, and of the damaged objects
