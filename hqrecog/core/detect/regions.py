@@ -16,7 +16,7 @@ from hqrecog.core.imaging.resample import opaque, planar
 FIGURE_PIXELS, REGION_PIXELS = 9_000_000, 600_000  # the most that each is looked for in; larger scenes are halved
 STEP = 10 / 255  # between neighbouring pixels, that is an edge and not the noise of a plain ground
 PLAIN = 0.7  # the share of a scene without edges from which it has figures on a ground
-SHARP = 0.4  # and the share of its changes that must be edges: a dark or hazy photo is plain too, but soft
+SHARP = 0.6  # and, if that ground has noise, the share of half steps that are whole: a dim photo is plain, but soft
 ROWS = 48  # on which those shares are judged
 JOINS = (1, 3, 7, 13)  # pixels across which the parts of a figure are joined
 SHADES = (-1.0, -0.6, -0.3, 0.0, 0.2, 0.4, 0.65, 0.95)  # log brightness over the scene's mean
@@ -59,12 +59,16 @@ def _usable(boxes: Floats) -> Floats:
     return np.asarray(boxes[(longer >= SMALLEST) & (sides(boxes).min(axis=1) >= THINNEST * longer)])
 
 
-def figures(scene: Scene) -> Floats:
-    """Boxes (k, 4) of connected edges, as the things on a screen or a page are. A busy scene has none."""
-    pixels, zoom = _octave(scene, FIGURE_PIXELS)
+def _is_drawn(pixels: Pixels) -> bool:
     steps = np.abs(np.diff(opaque(planar(pixels[:: len(pixels) // ROWS + 1])))).max(axis=0)
-    changes = np.mean(steps >= STEP / 4)
-    if changes > 1 - PLAIN or np.mean(steps > STEP) < SHARP * changes:
+    sharp = np.mean(steps > STEP) >= SHARP * np.mean(steps > STEP / 2)
+    return bool(np.mean(steps < STEP / 4 if sharp else steps == 0) >= PLAIN)
+
+
+def figures(scene: Scene) -> Floats:
+    """Boxes (k, 4) of connected edges, as the things on a screen or a page are. A photo of a scene has none."""
+    pixels, zoom = _octave(scene, FIGURE_PIXELS)
+    if not _is_drawn(pixels):
         return np.empty((0, 4))
     image = opaque(planar(pixels))
     edges = np.zeros(image.shape[1:], bool)
