@@ -14,7 +14,7 @@ from hqrecog.core.arrays import Flags, Floats, Ints
 MAX_PRODUCTS = 1 << 22  # floats in a table of outer products; past this, memory matters more than the time it saves
 SMALL_PRODUCTS = 1 << 19  # a table up to this size stays with its design; only a few larger ones are kept
 ROUGH_WEIGHTS = 512  # the fewest from which a rough Gram matrix is formed; fewer cost iterations
-FEW_ROWS = 8
+FEW_ROWS = 8  # up to so many, a product for each is quicker than one for all
 DAMPING = 1e-6  # keeps collinear columns solvable in float32; it shortens a step and leaves the minimiser alone
 
 

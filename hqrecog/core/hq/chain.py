@@ -81,7 +81,8 @@ class Chain:
                 fit = reweight(self.design, values, penalty, *start, floor, a=a, prior=prior, tolerance=self.tolerance)
                 base = fit.sigma / penalty.widening
                 cut = GM.widening * base
-            scaled = replace(fit, sigma=fit.sigma * norms, squares=fit.squares / np.square(cut[:, None]))
+            squares = np.multiply(fit.squares, cut[:, None] ** -2, out=fit.squares)
+            scaled = replace(fit, sigma=fit.sigma * norms, squares=squares)
             outcomes.append(Outcome(*self._nearest(fit.coefficients), self.space.mask, scaled, self.design, offset))
         return outcomes
 

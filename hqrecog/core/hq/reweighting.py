@@ -85,6 +85,7 @@ def reweight(
                 grams[stale] = renewed / level[stale]
                 travelled[stale] = 0
             change = model.step(residuals, weights, current, grams=level * grams)
+            del residuals  # so that the next ones take their place, which is still in the cache
             last, length = change, length if count == 1 else _secant(last, change, length)
             current += length[:, None] * change
             travelled += (moved := np.abs(change).max(axis=1, initial=0))

@@ -100,7 +100,8 @@ def test_a_video_that_is_cut_off_gives_its_signs_so_far(run, signs, tmp_path, na
 
 def test_notes_that_are_not_utf_8_do_no_harm(signs, tmp_path):
     write_video(path := tmp_path / "a.mp4", passing(count=5))
-    assert b"VideoHandler" in (content := path.read_bytes())
+    content = path.read_bytes()
+    assert b"VideoHandler" in content
     path.write_bytes(content.replace(b"VideoHandler", b"Vid\xe9oHandler").replace(b"Lavf", b"L\xe4vf"))
     assert [each.label for each in hqrecog.survey(signs, path)] == ["30"]
 
