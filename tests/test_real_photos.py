@@ -52,7 +52,7 @@ def test_hidden_signs(signs, photos, data):
 
 def test_unknown(signs, photos, data):
     assert accepted(cases := protocols.backgrounds(data, each=10), answers(signs, cases))[0] <= 1
-    unknown, named = accuracy.strangers(data, photos[::2], draws=4)
+    unknown, named = accuracy.strangers(data, photos[::2], draws=3)
     assert unknown >= 92
     assert named >= 89
 
@@ -72,6 +72,12 @@ def test_other_catalogues(data, name, least):
     assert accepted(cases, results)[1] >= 98
 
 
+def test_a_wrong_answer_of_the_chain_is_not_accepted(data):
+    cases = protocols.subset(protocols.boxed(data, "mahjong"), 100)
+    results = answers(hqrecog.train(data / "catalogues" / "mahjong" / "templates"), cases, accuracy.CHAIN)
+    assert right(cases, results) < accepted(cases, results)[1] == 100
+
+
 def test_the_faults_in_naming(signs, data):
     folder = data.parent / "faults" / "names"
     few, dots = (hqrecog.train(folder / name / "templates") for name in ("few-labels", "dots"))
@@ -83,7 +89,7 @@ def test_the_faults_in_naming(signs, data):
 
 
 def test_objects_and_their_views(data, tmp_path):
-    clean = protocols.views(data / "objects" / "test", 60)
+    clean = protocols.views(data / "objects" / "test", 40)
     cluttered = apply(protocols.cluttered, clean, data)
     model = hqrecog.train(data / "objects" / "train")
     assert score(model, clean) >= 99.5

@@ -4,11 +4,13 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from scipy import ndimage
 
 import hqrecog
 from hqrecog.core.detect.boxes import merged, overlaps, unrivalled
 from hqrecog.core.detect.detection import PART_OF
+from hqrecog.core.detect.regions import _components, figures
 from hqrecog.core.detect.scene import Scene
 from tests.drawn import BLUE, GREEN, RED, disc, on, texture
 
@@ -169,3 +171,19 @@ def test_rotate_is_stored_and_can_be_added(run, tmp_path):
     assert "at any angle" in run("train", "7.png", "--add", "--rotate").stdout
     found = json.loads(run("recognize", "photo.jpg", "--format", "jsonl").stdout)
     assert (found["label"], found["angle"]) == ("4", pytest.approx(90, abs=3))
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 0.42, 1])
+def test_components_are_those_of_scipy(share):
+    labels, _ = ndimage.label(mask := np.random.default_rng(0).random((70, 90)) < share, np.ones((3, 3)))
+    places = zip(ndimage.find_objects(labels), np.bincount(labels.ravel())[1:], strict=True)
+    expected = [[x.start, y.start, x.stop, y.stop] for (y, x), area in places if area >= 16]
+    assert sorted(_components(mask).tolist()) == sorted(expected)
+
+
+def test_a_scanned_page_has_figures_and_a_hazy_photo_has_none():
+    ImageDraw.Draw(page := Image.new("L", (200, 120), 200)).rectangle((40, 40, 80, 80), 60)
+    noise = np.random.default_rng(0).normal(0, 1, (120, 200))
+    for blur, expected in ((0, True), (5, False)):
+        pixels = (np.asarray(page.filter(ImageFilter.GaussianBlur(blur))) + noise).astype(np.uint8)
+        assert bool(len(figures(Scene(pixels[..., None])))) == expected

@@ -191,3 +191,10 @@ def test_rows_with_designs_of_their_own_get_the_fit_that_each_gets_alone():
         alone = fitted(design, [row])
         assert together.iterations[row] == alone.iterations[0]
         np.testing.assert_allclose(together.coefficients[row], alone.coefficients[0], atol=1e-5)
+
+
+def test_a_rough_gram_matrix_is_exact_for_even_weights_and_near_for_smooth_ones():
+    design = Design(np.random.default_rng(0).normal(size=(5, 3, 4 * linear.ROUGH_WEIGHTS + 3)))
+    weights = np.stack([np.ones(design.pixels), np.linspace(0, 1, design.pixels)]).astype(np.float32)
+    even, smooth = np.abs(design.rough_gram(weights) - design.gram(weights)).max(axis=(1, 2))
+    assert even < 0.01 < smooth < 1
