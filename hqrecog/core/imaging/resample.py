@@ -155,14 +155,14 @@ def depth_in(coverage: Floats | Flags, sigma: float, border: int) -> Floats:
 
 
 @lru_cache(16)
-def _pooling(length: int, count: int) -> Floats:
-    return gaussian(length, max(length / count, 1) / 2, (np.arange(count) + 0.5) * length / count - 0.5)
+def _pooling(length: int, count: int) -> Filter:
+    return Filter(gaussian(length, max(length / count, 1) / 2, (np.arange(count) + 0.5) * length / count - 0.5))
 
 
 def pooled(maps: Floats, count: int) -> Floats:
     """Square maps averaged into `count` overlapping cells a side, or spread smoothly over that many."""
-    matrix = _pooling(maps.shape[-1], count)
-    return np.asarray(((matrix @ maps).reshape(-1, maps.shape[-1]) @ matrix.T).reshape(*maps.shape[:-2], count, count))
+    pool = _pooling(maps.shape[-1], count)
+    return pool.across(pool.down(maps))
 
 
 def halved(images: Floats) -> Floats:
