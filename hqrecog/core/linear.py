@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,12 +14,13 @@ MAX_PRODUCTS = 1 << 22  # floats in a table of outer products; past this, memory
 SMALL_PRODUCTS = 1 << 19  # a table up to this size stays with its design; only a few larger ones are kept
 ROUGH_WEIGHTS = 512  # the fewest from which a rough Gram matrix is formed; fewer cost iterations
 FEW_ROWS = 8  # up to so many, a product for each is quicker than one for all
+PANEL = 4  # BLAS takes rows in fours, and any that are left over slowly
 DAMPING = 1e-6  # keeps collinear columns solvable in float32; it shortens a step and leaves the minimiser alone
 
 
 def inner_products(rows: Floats, matrix: Floats) -> Floats:
     """`rows @ matrix.T`. For a few rows, BLAS would spend longer on packing the matrix than on the products."""
-    return np.asarray((matrix @ rows[..., None])[..., 0] if len(rows) <= FEW_ROWS else rows @ matrix.T)
+    return np.asarray((matrix @ rows[..., None])[..., 0] if len(rows) <= FEW_ROWS else (matrix @ rows.T).T)
 
 
 def weighted_gram(columns: Floats, weights: Floats) -> Floats:
@@ -99,9 +99,11 @@ class Design(Regression):
     """The same columns (count, channels, pixels) for every row."""
 
     def __init__(self, columns: Floats, ridge: Floats | None = None, dtype: DTypeLike = np.float32) -> None:
-        self.columns = np.ascontiguousarray(columns, dtype)
         self.count, self.channels, self.pixels = columns.shape
-        self.matrix = self.columns.reshape(self.count, self.channels * self.pixels)
+        self._padded: Floats = np.zeros((-(-self.count // PANEL) * PANEL, self.channels * self.pixels), dtype)
+        self.matrix = self._padded[: self.count]
+        self.columns = self.matrix.reshape(columns.shape)
+        self.columns[:] = columns
         self.ridge = np.zeros(self.count, dtype) if ridge is None else ridge.astype(dtype)
         self.run = self.pixels // ROUGH_WEIGHTS
 
@@ -112,8 +114,9 @@ class Design(Regression):
     @cached_property
     def _in_runs(self) -> "Design":
         """With each run of pixels as the channels of one."""
-        runs = np.moveaxis(_runs(self.columns, self.run), 3, 0)
-        return Design(np.concatenate(runs, axis=1), dtype=runs.dtype)
+        padded = np.pad(self.columns, ((0, 0), (0, 0), (0, -self.pixels % self.run)))
+        runs = [padded[..., start :: self.run] for start in range(self.run)]
+        return Design(np.concatenate(runs, axis=1), dtype=padded.dtype)
 
     def rows(self, index: Flags | slice) -> "Design":
         return self
@@ -129,14 +132,15 @@ class Design(Regression):
     def rough_gram(self, weights: Floats) -> Floats:
         if self.run < 2:
             return self.gram(weights)
-        mean = np.full(self.run, 1 / self.run, weights.dtype)
-        return self._in_runs.gram(_runs(weights, self.run, "edge") @ mean)
+        whole, mean = self.pixels // self.run * self.run, np.full(self.run, 1 / self.run, weights.dtype)
+        means = weights[:, :whole].reshape(len(weights), -1, self.run) @ mean
+        return self._in_runs.gram(np.hstack([means, weights[:, whole : whole + 1]]))
 
     def fitted(self, coefficients: Floats) -> Floats:
         return np.asarray(coefficients @ self.matrix)
 
     def moments(self, values: Floats) -> Floats:
-        return inner_products(values, self.matrix)
+        return inner_products(values, self._padded)[:, : self.count]
 
 
 class Designs(Regression):
@@ -165,13 +169,6 @@ class Designs(Regression):
 
     def moments(self, values: Floats) -> Floats:
         return np.concatenate([design.moments(values[run]) for design, run in self.runs])
-
-
-def _runs(values: Floats, length: int, padding: Literal["constant", "edge"] = "constant") -> Floats:
-    """The last axis as (runs, length)."""
-    count = -(-values.shape[-1] // length)
-    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, count * length - values.shape[-1])], padding)
-    return padded.reshape(*values.shape[:-1], count, length)
 
 
 def _outer_products(design: Design) -> tuple[Floats, Ints]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hqrecog.core.arrays import Flags, Floats, Ints
+from hqrecog.core.arrays import Flags, Floats, Ints, short_buffers
 from hqrecog.core.hq.eigenspace import Eigenspace, masked, normalise
 from hqrecog.core.hq.penalties import GM, HS, PENALTIES
 from hqrecog.core.hq.reweighting import OUTLIER, Fit, least_squares, reweight
@@ -53,6 +53,7 @@ class Chain:
         self.truncation[images] = TRUNCATION * np.sqrt(self.remainders / design.pixels)
         self.remainders[: len(space.members)] = 0
 
+    @short_buffers()
     def run(
         self, stages: Sequence[str], samples: Floats, trust: Floats | None = None, more: Mapping[str, Stage] = {}
     ) -> list[Outcome]:

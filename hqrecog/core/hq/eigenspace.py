@@ -43,10 +43,11 @@ def unmasked(vectors: Floats, mask: Flags, outside: float = 0.0) -> Floats:
 
 def normalise(vectors: Floats) -> tuple[Floats, Floats]:
     """Vectors (k, channels, pixels) with zero mean and unit norm, and the norms (k,) that they had."""
-    centred = vectors - vectors.mean(axis=(1, 2), keepdims=True)
-    norms = np.maximum(np.sqrt(np.einsum("kcn,kcn->k", centred, centred)), FLAT * vectors.shape[2] ** 0.5)
-    centred *= 1 / norms[:, None, None]
-    return centred, norms
+    flat = vectors.reshape(len(vectors), vectors.shape[1] * vectors.shape[2])
+    centred = flat - np.einsum("kd->k", flat)[:, None] / flat.shape[1]
+    norms = np.maximum(np.sqrt(np.vecdot(centred, centred)), FLAT * vectors.shape[2] ** 0.5)
+    centred *= 1 / norms[:, None]
+    return centred.reshape(vectors.shape), norms
 
 
 def contrast(images: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.hq.penalties import GM, HS, Penalty
-from hqrecog.core.linear import Regression, squared_norms
+from hqrecog.core.linear import Regression, solve, squared_norms
 
 # Reweighting undershoots, so steps are lengthened. Below 2 they still lower the energy, and reach the same minimum.
 RELAXATION, SCALE_RELAXATION, LENGTHS = 1.3, 1.8, (0.7, 1.9)  # of the first step, of those of σ, and of later ones
@@ -32,14 +32,14 @@ class Fit:
 def least_squares(design: Regression, values: Floats, floor: Floats, weights: Floats | None = None) -> Fit:
     """Stage Q, in closed form. σ is the RMS residual, at least `floor` (batch,). `Designs` need `weights`."""
     count = len(values)
-    if weights is None:
-        weights = np.ones((count, design.pixels), np.float32)
-        grams = design.rough_gram(weights[:1]).repeat(count, axis=0)
+    if weights is None:  # one system serves the whole batch
+        weights = np.ones((1, design.pixels), np.float32)
+        gram = design.rough_gram(weights) + np.diag(design.ridge)
+        coefficients = solve(gram, design.moments(values.reshape(count, -1)).T[None])[0].T
     else:
-        grams = design.gram(weights)
-    coefficients = design.step(values.copy(), weights, np.zeros((count, design.count), np.float32), grams=grams)
+        coefficients = design.step(values.copy(), weights, np.zeros((count, design.count), np.float32))
     squares = squared_norms(design.residuals(values, coefficients))
-    sigma = np.maximum(np.sqrt((weights * squares).sum(axis=1) / weights.sum(axis=1)), floor)
+    sigma = np.maximum(np.sqrt(np.vecdot(weights, squares) / weights.sum(axis=1)), floor)
     return Fit(coefficients, sigma, squares, np.ones(count, int), np.ones(count, bool))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hqrecog.core.arrays import short_buffers
 from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.model import Model
 from hqrecog.core.recognize.decision import RUNNER_UP
@@ -21,6 +22,7 @@ class Committee:
         self.members = list(map(member, model.galleries))
         self.reversible = all(gallery.profile.reversible for gallery in model.galleries)
 
+    @short_buffers()
     def recognize(self, photos: Sequence[Photo], stages: Sequence[str] | None, strictness: float) -> list[Recognition]:
         answers = [member.recognize(photos, stages, strictness, negatives=self.reversible) for member in self.members]
         return [_surest(each, strictness) for each in zip(*answers, strict=True)]

@@ -26,8 +26,8 @@ def views(fitter: ColourFitter, pairs: Pairs, samples: Floats, trust: Floats) ->
         ((_, found),) = fitter.fit([(group, np.arange(len(rows)))], samples[rows], trust[rows])
         agreement = GM.weight(found.fit.squares / np.square(scale[rows, None]))
         odds[members] = log_odds(agreement, by_chance[rows][:, found.inside.ravel()]).sum(axis=1) / found.inside.size
-        fitted = np.tensordot(found.fit.coefficients, found.design.columns, 1) * found.norms[:, None, None]
-        fitted = opponent(unmasked(fitted, found.inside))
+        values = np.tensordot(found.fit.coefficients, found.design.columns, 1) * found.norms[:, None, None]
+        fitted = opponent(unmasked(values, found.inside))
         expected, within = (
             edge_field(fitted, faint_edge(fitted), spread / 2),
             found.inside & np.roll(found.inside, (-1, -1), (0, 1)),
