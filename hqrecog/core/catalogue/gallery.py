@@ -84,11 +84,13 @@ class Gallery:
         return np.concatenate([self.images[image], self.coverage[image, None]])
 
     def object_points(self, image: int) -> Floats:
-        """Homogeneous frame coordinates (3, n) of the corners of the object's pixels. A silhouette's ground is none."""
+        """Homogeneous frame coordinates (3, n) of corners that span the object. A silhouette's ground is none of it."""
         pixels, inside = self.images[image].astype(int), self.coverage[image] > self.coverage[image].max() // 2
         apart = np.abs(pixels - pixels[:, :1, :1]).max(axis=0)
         if inside.all() and apart.any() and self.frames[image][0] != 0 and max(apart[0].max(), apart[:, 0].max()) < 10:
             inside = apart > INK * apart.max()
+        counts = inside.cumsum(axis=1)
+        inside &= (counts == 1) | (counts == counts[:, -1:])  # the ends of each row
         centres, (height, width) = grid(self.shape)[:, inside.ravel()], self.shape
         return np.hstack([centres + np.array([[x / width], [y / height], [0]]) for x in (-1, 1) for y in (-1, 1)])
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hqrecog.core.arrays import Flags, Floats, Pixels
+from hqrecog.core.arrays import Flags, Floats, Pixels, short_buffers
 from hqrecog.core.detect.boxes import log_size, sides, unrivalled
 from hqrecog.core.detect.found import Detection
 from hqrecog.core.detect.scene import Scene
@@ -56,6 +56,7 @@ def _finds(recognizer: Recognizer, scene: Scene, strictness: float, threads: int
     ]
 
 
+@short_buffers()
 def detect(
     recognizers: Sequence[Recognizer], scene: Scene, strictness: float, threads: int, doubtful: bool
 ) -> list[Detection]:

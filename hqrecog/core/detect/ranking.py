@@ -37,7 +37,7 @@ class Ranker:
         side = 2 * round(grid.side * (max(sizes) + BORDER) / 2)
         pools = pooling(side, grid.side, CELLS, scales, 0 * scales).reshape(len(sizes), CELLS, side)
         for chunk in (boxes[start : start + CHUNK] for start in range(0, len(boxes), CHUNK)):
-            images = scene.windows(grown(chunk, side / grid.side), side, grid.gallery.channels)
+            images = scene.windows(grown(chunk, side / grid.side), (side, side), grid.gallery.channels)
             features = self.posed.features(Patches.of(images, grid)).reshape(-1, side, side)
             cells = (pools[:, None] @ features).reshape(len(sizes), -1, side) @ pools.mT
             aspects = np.tile(np.exp(np.log(np.divide(*sides(chunk).T)).round(1)), len(sizes))

@@ -4,7 +4,7 @@ import numpy as np
 
 from hqrecog.core.arrays import Floats, Pixels
 from hqrecog.core.detect.boxes import sides
-from hqrecog.core.imaging.resample import opaque, squares, with_channels
+from hqrecog.core.imaging.resample import opaque, upright, with_channels
 
 LEAST_SIDE = 32  # of an octave that is halved again
 
@@ -26,14 +26,14 @@ class Scene:
         self.octaves = [planes.transpose(1, 2, 0) for planes in self._planes]
         self.coarseness, self.megapixels = coarseness, self.size.prod() / coarseness**2 / 1e6
 
-    def windows(self, boxes: Floats, side: int, channels: int) -> Floats:
-        """(k, channels, side, side), opaque. Each comes from the octave whose pixels are nearest to its own."""
-        steps = np.sqrt(sides(boxes).prod(axis=1)) / side
+    def windows(self, boxes: Floats, shape: tuple[int, int], channels: int) -> Floats:
+        """(k, channels, *shape), opaque. Each comes from the octave whose pixels are nearest to its own."""
+        steps = np.sqrt(sides(boxes).prod(axis=1) / np.prod(shape))
         octaves = np.log2(1.5 * steps).astype(int).clip(0, len(self.octaves) - 1)
-        cut = np.empty((len(boxes), self.pixels.shape[2], side, side), np.float32)
+        cut = np.empty((len(boxes), self.pixels.shape[2], *shape), np.float32)
         for octave in np.unique(octaves).tolist():
             (rows,) = np.nonzero(octaves == octave)
-            cut[rows] = squares(self._planes[octave], boxes[rows] / 2**octave, side)
+            cut[rows] = upright(self._planes[octave], boxes[rows] / 2**octave, shape)
         planes_first = cut.swapaxes(0, 1)
         planes_first *= np.float32(1 / np.iinfo(self.pixels.dtype).max)
         if len(planes_first) % 2 == 0:

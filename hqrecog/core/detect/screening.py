@@ -12,50 +12,60 @@ from hqrecog.core.imaging.correlation import correlation, products
 from hqrecog.core.imaging.edges import unsigned
 from hqrecog.core.imaging.pose import IDENTITY, Pose
 from hqrecog.core.imaging.resample import warp
-from hqrecog.core.register.pairs import Patches
+from hqrecog.core.linear import squared_norms
+from hqrecog.core.register.pairs import Pairs, Patches
 from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.placement import Placer
+from hqrecog.core.register.recurrence import Recurrence
 
 USUAL_OUTLINE, USUAL_COLOUR = 0.4, 0.4  # correlations that count neither for nor against
 USUAL_VALUES = 0.3  # what recurring values must add in a gallery of views: asphalt is a little like any dark object
-HOPELESS = 0.45  # the rough correlation below which the rest is not looked at
+HOPELESS = 0.45  # the rough correlation below which the rest does not count
+FILLED = 230  # the least coverage, of 255, of a drawing that fills its frame, which need not be an outline
 BORDER = 3  # pixels around the frame that the outline's edges reach
 CUES = "rough edges", "outline", "colour edges", "autocorrelation", "crowding"
-ONLY = np.zeros(1, int)
 
 
 def screen(placer: Placer, photos: list[Photo]) -> Floats:
     """For each proposal, a row: the box where rough alignment puts it, then the CUES that it is an object."""
-    grid, recurrence, rows = placer.grid, placer.recurrence, []
-    for photo, (window, scores, poses, _) in zip(photos, placer.searched(photos, doubt=-1), strict=True):
-        pose, cues = poses[int(scores.argmax())], [0.0] * 4
-        if scores.max() >= HOPELESS or recurrence.tells_labels:
-            patches = Patches.around([photo.image], [window], grid)
-            if recurrence.tells_labels:  # in clutter, aligning a smooth object's edges may be worse than not
-                options = (scores, pose), (grid.bank.correlate(patches.fields(grid, ONLY, IDENTITY))[0], IDENTITY)
-                valued = [(edges + recurrence(photo.image, window, at) - USUAL_VALUES, at) for edges, at in options]
-                scores, pose = max(valued, key=lambda option: option[0].max())
-            best = int(scores.argmax())
-            cues = [_outline(grid, patches, best, pose), _colour(grid, patches, best, pose), grid.autocorrelation(best)]
-            cues.append(float(patches.crowding(grid.side)[0]))
-        boxed = grid.turns.unturned(ONLY + scores.argmax(), Pose.join([pose]))[0][0]
-        rows.append([*(Pose.of_box(photo.source_box) @ boxed).box, scores.max(), *cues])
-    return np.array(rows)
+    grid, every = placer.grid, np.arange(len(photos))
+    patches = Patches.around([photo.image for photo in photos], [photo.box for photo in photos], grid)
+    found = placer.nearby(patches, photos)
+    options = [(at.scores, at.poses[int(at.scores.argmax())]) for at in found]
+    if valued := placer.recurrence.tells_labels:  # in clutter, aligning a smooth object's edges may be worse than not
+        unmoved = grid.bank.correlate(patches.fields(grid, every, IDENTITY.repeated(len(photos))))
+        options = [
+            _by_values(placer.recurrence, photo, [option, (edges, IDENTITY)])
+            for photo, option, edges in zip(photos, options, unmoved, strict=True)
+        ]
+    scores, poses = np.array([each for each, _ in options]), Pose.join([pose for _, pose in options])
+    best, tops = Pairs(every, scores.argmax(axis=1), poses), scores.max(axis=1)
+    cues = [_outline(grid, patches, best), _colour(grid, patches, best)]
+    cues += [np.array(list(map(grid.autocorrelation, best.image.tolist()))), patches.crowding(grid.side)]
+    boxed = Pose.of_box(np.array([photo.source_box for photo in photos])) @ grid.turns.unturned(best.image, poses)[0]
+    return np.column_stack([boxed.box, tops, *(cue * ((tops >= HOPELESS) | valued) for cue in cues)])
 
 
-def _outline(grid: Templates, patches: Patches, drawing: int, pose: Pose) -> float:
-    """How much better than usual edges of either sign follow the drawing's outline."""
-    if grid.gallery.coverage[drawing].min() > 230:  # it fills its frame, which need not be an outline
-        return 0.0
-    expected = grid.outline(drawing, BORDER)
-    wider = pose @ Pose.zoom(np.full(2, expected.shape[-1] / grid.side))
-    seen = warp(patches.images, ONLY, wider, expected.shape[-2:], grid.shape)
-    return float((unsigned(grid.field(seen, patches.faint)) * expected).sum()) - USUAL_OUTLINE
+def _by_values(recurrence: Recurrence, photo: Photo, options: list[tuple[Floats, Pose]]) -> tuple[Floats, Pose]:
+    """The best of some scores by edges, each at its pose, once recurring values are added."""
+    valued = [(edges + recurrence(photo.image, photo.box, pose) - USUAL_VALUES, pose) for edges, pose in options]
+    return max(valued, key=lambda option: option[0].max())
 
 
-def _colour(grid: Templates, patches: Patches, drawing: int, pose: Pose) -> float:
-    """How much better than usual the colour edges agree, times their share of the drawing's edges."""
-    seen, drawn, inside = patches.fields(grid, ONLY, pose), grid.own_field(drawing)[None], grid.inside(ONLY + drawing)
+def _outline(grid: Templates, patches: Patches, pairs: Pairs) -> Floats:
+    """How much better than usual edges of either sign follow each drawing's outline."""
+    expected = np.stack([grid.outline(image, BORDER) for image in pairs.image.tolist()])
+    wider = pairs.pose @ Pose.zoom(np.full(2, expected.shape[-1] / grid.side))
+    seen = unsigned(grid.field(warp(patches.images, pairs.photo, wider, expected.shape[2:], grid.shape), patches.faint))
+    outlined = grid.gallery.coverage[pairs.image].min(axis=(1, 2)) <= FILLED
+    return np.asarray(((seen * expected).sum(axis=(1, 2, 3)) - USUAL_OUTLINE) * outlined)
+
+
+def _colour(grid: Templates, patches: Patches, pairs: Pairs) -> Floats:
+    """How much better than usual the colour edges agree, times their share of each drawing's edges."""
+    seen, images = patches.fields(grid, pairs.photo, pairs.pose), pairs.image.tolist()
+    drawn, inside = np.stack(list(map(grid.own_field, images))), grid.inside(pairs.image)
     colour = np.arange(drawn.shape[1]) % grid.gallery.channels > 0
-    sums = products(seen[:, colour], drawn[:, colour], inside).sum(axis=2)
-    return float((correlation(sums)[0] - USUAL_COLOUR) * sums[0, 2] / ((drawn * drawn * inside).sum() + 1e-9))
+    sums = products(seen[:, colour], drawn[:, colour], inside[:, None]).sum(axis=2)
+    share = sums[:, 2] / (np.vecdot(squared_norms(drawn), inside) + 1e-9)
+    return np.asarray((correlation(sums) - USUAL_COLOUR) * share)

@@ -18,8 +18,11 @@ def normalised(product: Floats, energy: Floats, quiet: float = 1e-6) -> Floats:
 
 def products(seen: Floats, expected: Floats, weights: Floats) -> Floats:
     """(k, 3, pixels): seen·seen, seen·expected and expected·expected of (k, features, pixels), weighted."""
-    pairs = (seen, seen), (seen, expected), (expected, expected)
-    return np.asarray(np.stack([np.einsum("kcn,kcn->kn", *pair) for pair in pairs], axis=1) * weights)
+    sums = np.empty((len(seen), 3, seen.shape[2]), np.result_type(seen, expected, weights))
+    for row, pair in enumerate([(seen, seen), (seen, expected), (expected, expected)]):
+        np.einsum("kcn,kcn->kn", *pair, out=sums[:, row])
+    sums *= weights
+    return sums
 
 
 def correlation(sums: Floats, quiet: float = 1e-6) -> Floats:

@@ -9,9 +9,6 @@ from hqrecog.core.imaging.pose import Pose
 
 GROUND = 0.4  # the grey put behind transparent pixels: a typical scene, darker than a white rim
 SAMPLES = 8  # source pixels read for each one made, along an axis; more is slower and no less aliased to the eye
-MARGIN = 0.3  # of a window, added on each side of its patch so that poses have room
-FADE = 1 / 7  # of a window: the distance over which what lies off the image is blurred away
-LENS_BLUR = 0.8  # of a typical photo, in its own pixels
 HORIZON = 1e-3  # the least depth of a point: what lies beyond the horizon is sampled at the image's edge
 KEPT_MATRIX = 1 << 13  # floats in a resampling matrix that is worth keeping
 BANDED, BLOCK = 33, 16  # the length from which a filter is cut into blocks, and their rows
@@ -197,27 +194,27 @@ def warp(
     return _bilinear(images, index, points).reshape(len(rows), -1, *shape)
 
 
-def squares(planes: Pixels, boxes: Floats, side: int) -> Floats:
-    """Upright `boxes` (k, 4) of one image, sampled bilinearly as (k, channels, side, side).
+def upright(planes: Pixels, boxes: Floats, shape: tuple[int, int]) -> Floats:
+    """`boxes` (k, 4) of one image, sampled bilinearly as (k, channels, *shape).
 
     One axis after the other takes half the time of a `warp`.
     """
-    centres = boxes[:, :2, None] - 0.5 + (boxes[:, 2:] - boxes[:, :2])[..., None] * (np.arange(side) + 0.5) / side
-    centres = centres.clip(0, np.array(planes.shape[:0:-1])[:, None] - 1.001)
-    cut = np.empty((len(boxes), len(planes), side, side), np.float32)
-    before, shares = centres.astype(int), (centres % 1).astype(np.float32)
-    spans = np.hstack([before[..., 0], before[..., -1] + 2]).tolist()
-    for each, (x1, y1, x2, y2), (x, y), (across, down) in zip(
-        cut, spans, before - before[..., :1], shares, strict=True
-    ):
-        area = planes[:, y1:y2, x1:x2].astype(np.float32)
-        rows = _between(area.take(y, 1, mode="wrap"), area.take(y + 1, 1, mode="wrap"), down[:, None])
-        _between(rows.take(x, 2, mode="wrap"), rows.take(x + 1, 2, each, "wrap"), across)
+    axes = []
+    for low, high, count, length in zip(boxes.T[:2], boxes.T[2:], shape[::-1], planes.shape[:0:-1], strict=True):
+        centres = low[:, None] - 0.5 + (high - low)[:, None] / count * np.arange(0.5, count)
+        before = centres.clip(0, length - 1.001, out=centres).astype(int)
+        spans, inner = map(slice, before[:, 0].tolist(), (before[:, -1] + 2).tolist()), before - before[:, :1]
+        axes.append(zip(spans, inner, inner + 1, (centres - before).astype(np.float32), strict=True))
+    cut = np.empty((len(boxes), len(planes), *shape), np.float32)
+    for each, (columns, left, right, across), (rows, above, below, down) in zip(cut, *axes, strict=True):
+        area = planes[:, rows, columns].astype(np.float32)
+        lines = between(area.take(above, 1, mode="wrap"), area.take(below, 1, mode="wrap"), down[:, None])
+        between(lines.take(left, 2, mode="wrap"), lines.take(right, 2, each, "wrap"), across)
     return cut
 
 
-def _between(start: Floats, stop: Floats, shares: Floats) -> Floats:
-    """Overwrites `stop`."""
+def between(start: Floats, stop: Floats, shares: Floats) -> Floats:
+    """Linear interpolation. Overwrites `stop`."""
     stop -= start
     stop *= shares
     stop += start
@@ -246,9 +243,8 @@ def _bilinear(images: Floats, index: Ints, points: Floats) -> Floats:
     for channel in range(channels):
         plane = flat[channel * height * width :]
         corners = [plane[by:].take(first, mode="wrap") for by in (0, 1, width, width + 1)]
-        warped[:, channel] = _between(
-            _between(corners[0], corners[1], across), _between(corners[2], corners[3], across), down
-        )
+        upper, lower = between(corners[0], corners[1], across), between(corners[2], corners[3], across)
+        warped[:, channel] = between(upper, lower, down)
     return warped
 
 
@@ -257,28 +253,3 @@ def part(box: Box, shares: Floats) -> Box:
     x1, y1, x2, y2 = box
     left, top, right, bottom = shares.tolist()
     return (x1 + left * (x2 - x1), y1 + top * (y2 - y1), x1 + right * (x2 - x1), y1 + bottom * (y2 - y1))
-
-
-def patch(image: Floats, window: Box, shape: tuple[int, int], softness: float = 0.0) -> Floats:
-    """`window` at `shape`, with a whole number of pixels of margin around it.
-
-    A large photo is sharper than a small one; it is blurred until its own and the added blur come to `softness`.
-    """
-    above, beside = (round(MARGIN * count) for count in shape)
-    x, y = beside / shape[1], above / shape[0]
-    wider = part(window, np.array([-x, -y, 1 + x, 1 + y]))
-    cut = resize(image, wider, (shape[0] + 2 * above, shape[1] + 2 * beside))
-    _fade_beyond(cut, whole(image), wider, min(shape))
-    own = LENS_BLUR**2 * shape[0] * shape[1] / abs((window[2] - window[0]) * (window[3] - window[1]) + 1e-9)
-    return blur(cut, round(max(softness**2 - own, 0) ** 0.5, 1))
-
-
-def _fade_beyond(cut: Floats, image: Box, box: Box, side: int) -> None:
-    """Blur the part of a cut `box` that lies off the image, where repeated pixels would draw streaks."""
-    beyond = []
-    for axis, count in enumerate(cut.shape[:0:-1]):
-        step = (box[axis + 2] - box[axis]) / count
-        centres = box[axis] + step * np.arange(0.5, count, dtype=np.float32)
-        beyond.append(np.maximum(-centres, centres - image[axis + 2]) / (step * FADE * side))
-    if max(beyond[0].max(), beyond[1].max()) > 0:
-        cut += np.maximum(beyond[0], beyond[1][:, None]).clip(0, 1) * (blur(cut, FADE * side) - cut)

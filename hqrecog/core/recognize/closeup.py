@@ -83,4 +83,4 @@ def local_misfits(products: Floats) -> Evidence:
 def mean(maps: Floats, weights: Floats) -> Floats:
     """Each map's weighted mean."""
     maps, weights = maps.reshape(len(maps), -1), weights.reshape(-1, maps[0].size)
-    return np.asarray((maps * weights).sum(axis=1) / (weights.sum(axis=1) + 1e-6))
+    return np.asarray(np.vecdot(maps, weights) / (weights.sum(axis=1) + 1e-6))

@@ -8,8 +8,9 @@ import numpy as np
 from hqrecog.core.arrays import Box, Floats, Ints
 from hqrecog.core.catalogue.templates import Templates
 from hqrecog.core.imaging.edges import faint_edge, gradients, opponent
+from hqrecog.core.imaging.patches import patches
 from hqrecog.core.imaging.pose import Pose
-from hqrecog.core.imaging.resample import blur, patch, warp
+from hqrecog.core.imaging.resample import blur, warp
 
 CENTRE = 0.76  # the share of a window that is surely object, where its faint edges are judged
 CLEARANCE = 0.65  # the outer share of a patch's margin, which the object's own outline does not reach
@@ -25,7 +26,7 @@ class Patches:
 
     @staticmethod
     def around(images: list[Floats], windows: list[Box], grid: Templates) -> "Patches":
-        return Patches.of(np.stack([patch(*x, grid.shape) for x in zip(images, windows, strict=True)]), grid)
+        return Patches.of(patches(images, windows, grid.shape), grid)
 
     @staticmethod
     def of(images: Floats, grid: Templates) -> "Patches":

@@ -15,10 +15,10 @@ from hqrecog.core.register.alignment import Aligner
 from hqrecog.core.register.pairs import Pairs, Patches
 from hqrecog.core.register.photo import Photo
 from hqrecog.core.register.recurrence import Recurrence
-from hqrecog.core.register.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, SLACK_ENDS, TIGHT_ENDS, Search
+from hqrecog.core.register.search import BOXED_ENDS, LOOSE_ENDS, LOOSE_WINDOW, SLACK_ENDS, TIGHT_ENDS, Ends, Search
 
 STARTS, TURNED_STARTS = 4, 10  # prototypes aligned, upright and at any angle; more helps a little, at a cost for all
-STEPS = 2  # of alignment; more changes nothing: the fine steps follow
+STEPS, NEARBY_STEPS = 2, 3  # of alignment, and of it with no search to follow; more changes nothing
 CENTRED_STARTS = 2  # of the first look, which takes the object to fill its window
 LOOSE_ZOOMS = (0.85, 1.0, 1.15, 1.3)  # or, without a box, to be one of these sizes
 PLAIN = 0.74  # the correlation from which that look needs no search
@@ -31,6 +31,8 @@ WIDE_MARGIN = 0.22  # of a training file: more than this on a side is beyond the
 EXACT = 0.93  # the correlation of a drawing with its own file
 FRAMED_BONUS = 0.2  # correlation by which a found pose must beat the framing of training photos
 CONVINCING = 0.5  # and the correlation it must reach: in clutter the search always finds something weaker
+
+Tried = tuple[Floats, Pose]  # every gallery image's score (poses, images) at some poses, and those
 
 
 class Placement(NamedTuple):
@@ -56,8 +58,7 @@ class Placer:
         """By search alone. A box whose best score is below `doubt` is searched more widely."""
         windows = [photo.box if photo.boxed else part(photo.box, LOOSE_WINDOW) for photo in photos]
         patches = Patches.around([photo.image for photo in photos], windows, self.grid)
-        aspects = np.array([photo.aspect for photo in photos])
-        tried = self._try(patches, self._centred(patches, photos))
+        tried = self._try(patches, self._centred(patches, photos, CENTRED_STARTS), STEPS)
         plain = np.inf if self.profile.rotate else PLAIN  # a round rim fits well at the wrong angle too
         for boxed, ends, bar in (
             (False, LOOSE_ENDS, plain),
@@ -66,33 +67,46 @@ class Placer:
             (True, TIGHT_ENDS, doubt),
         ):
             if again := [at for at, photo in enumerate(photos) if photo.boxed == boxed and tried[at][0].max() < bar]:
-                count = TURNED_STARTS if self.profile.rotate else STARTS
-                starts = self.search.starts(patches[again], ends, aspects[again], count)
-                for at, (rows, poses) in zip(again, self._try(patches[again], starts), strict=True):
-                    tried[at] = np.concatenate([tried[at][0], rows]), Pose.join([tried[at][1], poses])
+                widened = self._widened(patches[again], [photos[at] for at in again], ends, [tried[at] for at in again])
+                for at, each in zip(again, widened, strict=True):
+                    tried[at] = each
         found = []
         for photo, window, (rows, poses) in zip(photos, windows, tried, strict=True):
             if not photo.boxed:  # close in, so that a small object gets the full resolution
                 start, image = np.unravel_index(rows.argmax(), rows.shape)
                 closer = self.grid.turns.unturned(np.array([image]), poses[np.array([start])])[0].box[0]
                 window, poses = part(window, (closer + 1) / 2), Pose.of_box(closer).inverse @ poses
-            found.append(Placement(window, rows.max(axis=0), poses[rows.argmax(axis=0)]))
+            found.append(_best(window, rows, poses))
         return found
 
-    def _centred(self, patches: Patches, photos: list[Photo]) -> Pairs:
-        """The images that fit best upright and in the middle of each window."""
+    def nearby(self, patches: Patches, photos: list[Photo]) -> list[Placement]:
+        """For boxes whose place and size a search of their scene has chosen. Only an angle is left to search for."""
+        tried = self._try(patches, self._centred(patches, photos, STARTS), NEARBY_STEPS)
+        if self.profile.rotate:
+            tried = self._widened(patches, photos, BOXED_ENDS, tried)
+        return [_best(photo.box, *each) for photo, each in zip(photos, tried, strict=True)]
+
+    def _widened(self, patches: Patches, photos: list[Photo], ends: Ends, tried: list[Tried]) -> list[Tried]:
+        """With the starts that a search finds."""
+        aspects, count = np.array([photo.aspect for photo in photos]), TURNED_STARTS if self.profile.rotate else STARTS
+        more = self._try(patches, self.search.starts(patches, ends, aspects, count), STEPS)
+        both = zip(tried, more, strict=True)
+        return [(np.vstack([old, new]), Pose.join([before, added])) for (old, before), (new, added) in both]
+
+    def _centred(self, patches: Patches, photos: list[Photo], count: int) -> Pairs:
+        """The `count` images that fit best upright and in the middle of each window."""
         zooms = [(1.0,) if photo.boxed else LOOSE_ZOOMS for photo in photos]
         owner = np.arange(len(photos)).repeat(list(map(len, zooms)))
         poses = Pose.of_box(np.concatenate(zooms)[:, None] * [-1, -1, 1, 1])
         scores, images, chosen = self.grid.bank.correlate(patches.fields(self.grid, owner, poses)), [], []
         for rows in np.split(np.arange(len(owner)), np.flatnonzero(np.diff(owner)) + 1):
-            images.append(np.argsort(-scores[rows].max(axis=0), kind="stable")[:CENTRED_STARTS])
+            images.append(np.argsort(-scores[rows].max(axis=0), kind="stable")[:count])
             chosen.append(poses[rows[scores[rows][:, images[-1]].argmax(axis=0)]])
         return Pairs.of_lists(images, chosen)
 
-    def _try(self, patches: Patches, starts: Pairs) -> list[tuple[Floats, Pose]]:
-        """For each photo, its starts aligned: every gallery image's score (poses, images) at them, and the poses."""
-        starts, _ = self.aligner.align(patches, starts, STEPS, maps=False)
+    def _try(self, patches: Patches, starts: Pairs, steps: int) -> list[Tried]:
+        """For each photo, its starts aligned."""
+        starts, _ = self.aligner.align(patches, starts, steps, maps=False)
         grid = self.grid
         seen = warp(patches.images, starts.photo, starts.pose, grid.shape, grid.shape)
         scores = grid.bank.correlate(grid.field(seen, patches.faint[starts.photo]).reshape(len(seen), -1, grid.side**2))
@@ -144,6 +158,10 @@ class Placer:
             if not recurring or scores.max() > rankings[best].max() + (FRAMED_BONUS if fixed else 0):
                 return found._replace(scores=scores)
         return Placement(windows[best], rankings[best], IDENTITY.repeated(len(bank.weights)), fixed)
+
+
+def _best(window: Box, scores: Floats, poses: Pose) -> Placement:
+    return Placement(window, scores.max(axis=0), poses[scores.argmax(axis=0)])
 
 
 def _grouped(boxes: Floats, index: Ints, step: float) -> list[tuple[Floats, Ints]]:

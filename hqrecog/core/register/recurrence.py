@@ -10,8 +10,9 @@ from hqrecog.core.arrays import Box, Floats
 from hqrecog.core.catalogue.neighbours import SAME_POSE, Neighbours
 from hqrecog.core.hq.eigenspace import contrast, evenly
 from hqrecog.core.hq.penalties import GM
+from hqrecog.core.imaging.patches import patches
 from hqrecog.core.imaging.pose import Pose
-from hqrecog.core.imaging.resample import grid, patch, warp
+from hqrecog.core.imaging.resample import grid, warp
 from hqrecog.core.linear import squared_norms
 
 SAME = 0.25  # of a photo's contrast: values this close are taken to show the same thing
@@ -57,7 +58,7 @@ class Recurrence:
         labels, shape = self.gallery.label_of, self.gallery.shape
         if not self.gallery.profile.recurring:
             return np.zeros(len(labels), np.float32)
-        (image,) = warp(patch(photo, window, shape)[None], np.zeros(1, int), pose, shape, shape)
+        (image,) = warp(patches([photo], [window], shape), np.zeros(1, int), pose, shape, shape)
         (known, coverage), values, scale = self._known, _probed(image), SAME * float(contrast(image[None])[0])
         agreement = GM.weight(squared_norms(known - values) / scale**2)
         odds: Floats = np.einsum("kn,kn->k", coverage, log_odds(agreement, chance(values, image, scale))).clip(0)

@@ -9,8 +9,9 @@ from hqrecog.core.arrays import Floats, Ints
 from hqrecog.core.catalogue.gallery import Gallery, Kind
 from hqrecog.core.catalogue.neighbours import best_of_each
 from hqrecog.core.imaging.correlation import correlation
+from hqrecog.core.imaging.patches import patches
 from hqrecog.core.imaging.pose import Pose
-from hqrecog.core.imaging.resample import blur, patch, warp
+from hqrecog.core.imaging.resample import blur, warp
 from hqrecog.core.register.alignment import Aligner, Rivals, no_rivals
 from hqrecog.core.register.pairs import Pairs, Patches
 from hqrecog.core.register.photo import Photo
@@ -49,7 +50,7 @@ class Registered:
     @cached_property
     def scores(self) -> Floats:
         """(pairs,): the correlation on the visible pixels."""
-        return correlation((self.products * self.visible[self.pairs.photo, None]).sum(axis=(2, 3)))
+        return correlation(np.einsum("kpyx,kyx->kp", self.products, self.visible[self.pairs.photo]))
 
     @cached_property
     def ranks(self) -> Floats:
@@ -101,14 +102,12 @@ def register(photos: list[Photo], placements: list[Placement], aligner: Aligner)
 
     @cache
     def cut(shape: tuple[int, int], softness: float) -> Floats:
-        boxes = (at.window for at in placements)
-        return np.stack([patch(x.image, at, shape, SHARPNESS * softness) for x, at in zip(photos, boxes, strict=True)])
+        return patches([x.image for x in photos], [at.window for at in placements], shape, SHARPNESS * softness)
 
-    patches = Patches.of(cut(grid.shape, grid.softness), grid)
+    around = Patches.of(cut(grid.shape, grid.softness), grid)
     values = cut(grid.gallery.shape, grid.gallery.profile.softness)
-    return Registered(photos, placements, grid.gallery.shape, values, patches, pairs, np.empty(0)).realigned(
-        aligner, pairs, 1
-    )
+    unaligned = Registered(photos, placements, grid.gallery.shape, values, around, pairs, np.empty(0))
+    return unaligned.realigned(aligner, pairs, 1)
 
 
 def shortlist(scores: Floats, gallery: Gallery) -> Ints:

@@ -26,7 +26,7 @@ TILT_COST, STRETCH_COST = 0.015, 0.3  # correlation that a tilt, or a squared lo
 FREE_STRETCH = 0.15  # log aspect ratio that perspective often explains
 PROTOTYPES, COVERED = 128, 0.9  # the most prototypes, and the correlation at which one stands for a drawing
 SURVEYED = 800  # images among which prototypes are picked
-# Where each end of the object may lie, in half windows from the middle.
+Ends = tuple[float, ...]  # where each end of the object may lie, in half windows from the middle
 BOXED_ENDS = (0.78, 0.92, 1.06)
 SLACK_ENDS = (0.66, 0.8, 0.96)  # for a second look: a box around a tilted or narrowed object is too large
 TIGHT_ENDS = (0.9, 1.2, 1.5)  # for a third: a box around a part of the object is too small
@@ -71,7 +71,7 @@ def pooling(length: int, side: float, cells: int, scales: Floats = _ONE, shifts:
 
 
 @cache
-def _axis(length: int, side: int, ends: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
+def _axis(length: int, side: int, ends: Ends) -> tuple[Floats, Floats, Floats]:
     low, high = (values.ravel() for values in np.meshgrid(ends, ends))
     scales, shifts = (high + low) / 2, (high - low) / 2
     return scales, shifts, pooling(length, side, CELLS, scales, shifts)
@@ -152,14 +152,14 @@ class Search:
             self.posed = Posed(grid, index, tilts, gallery.aspects[index][None], gallery.profile.colour)
             self.tilt_cost = TILT_COST
 
-    def starts(self, patches: Patches, ends: tuple[float, ...], aspects: Floats, count: int) -> Pairs:
+    def starts(self, patches: Patches, ends: Ends, aspects: Floats, count: int) -> Pairs:
         """For each photo, the best `count` prototypes at their best poses. `aspects` are those of the windows."""
         found = [
             self._best(x, ends, aspect, count) for x, aspect in zip(self.posed.features(patches), aspects, strict=True)
         ]
         return Pairs.of_lists(*map(list, zip(*found, strict=True)))
 
-    def _best(self, field: Floats, ends: tuple[float, ...], aspect: float, count: int) -> tuple[Ints, Pose]:
+    def _best(self, field: Floats, ends: Ends, aspect: float, count: int) -> tuple[Ints, Pose]:
         scales, shifts, pool = _axis(field.shape[-1], self.grid.side, ends)
         places = len(scales)
         pools = pool.reshape(places, CELLS, -1)

@@ -130,7 +130,7 @@ def test_boxes_that_are_nearly_the_same_are_merged_with_their_votes():
 
 def test_windows_are_cut_from_deep_and_transparent_scenes():
     pixels = np.random.default_rng(0).integers(0, 65536, (8, 8, 4), np.uint16).repeat(32, 0).repeat(32, 1)
-    (window,) = Scene(pixels).windows(np.array([[0.0, 0, 256, 256]]), 8, 3)
+    (window,) = Scene(pixels).windows(np.array([[0.0, 0, 256, 256]]), (8, 8), 3)
     colours, alpha = np.split(pixels[::32, ::32].transpose(2, 0, 1) / 65535, [3])
     assert window == pytest.approx(colours * alpha + 0.4 * (1 - alpha), abs=0.01)
 

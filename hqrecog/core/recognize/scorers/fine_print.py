@@ -8,8 +8,9 @@ from hqrecog.core.catalogue.templates import FINE, Templates
 from hqrecog.core.imaging.correlation import correlation, products
 from hqrecog.core.imaging.edges import edge_field, faint_edge
 from hqrecog.core.imaging.flow import REACH, flow
+from hqrecog.core.imaging.patches import LENS_BLUR
 from hqrecog.core.imaging.pose import Pose
-from hqrecog.core.imaging.resample import LENS_BLUR, displaced, gaussian, pooled, warp, whole, with_channels
+from hqrecog.core.imaging.resample import displaced, gaussian, pooled, warp, whole, with_channels
 from hqrecog.core.recognize.closeup import worst
 from hqrecog.core.recognize.evidence import Evidence
 from hqrecog.core.register.registration import Registered
