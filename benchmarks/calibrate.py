@@ -44,8 +44,8 @@ from hqrecog.core.recognize.decision import (
     in_doubt,
     scored,
     sifted,
+    tested,
 )
-from hqrecog.core.recognize.decision import TESTS as BOX_TESTS
 from hqrecog.core.recognize.evidence import weigh
 from hqrecog.core.register.pairs import Pairs
 
@@ -189,12 +189,8 @@ def _fit_bar(table, signs, wanted, unwanted, share, counted=None, caution=1):
     return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}
 
 
-def _odds(table, tests):
-    return np.min([weigh(tests[test], table) for test in BOX_TESTS if test in tests], axis=0)
-
-
 def accepted(table, tests):
-    return _odds(table, tests) > 0
+    return tested(tests, table).min(axis=1) > 0
 
 
 def fit_damage(source, table, tests):
@@ -208,7 +204,7 @@ def fit_damage(source, table, tests):
 
 def fit_settling(table, tests):
     """Tells easy answers from wrong or damaged ones. Its bar is the higher of those for the two."""
-    odds, flagged = _odds(table, tests), weigh(tests[DAMAGE], table) > 0
+    odds, flagged = tested(tests, table).min(axis=1), weigh(tests[DAMAGE], table) > 0
     usable, wrong = table["alone"] & ~table["taught"], ~table["right"]
     easy, harmed = table["right"] & (odds > EASY) & ~flagged & ~table["damaged"], table["right"] & flagged
     graded = table | {"weight": table["weight"] * np.where(harmed, HARMED, 1)}
@@ -221,7 +217,7 @@ def fit_settling(table, tests):
 
 def fit_promising(table, tests):
     """Tells the answers that the tests of a scene accept from clutter and letters."""
-    found = table["right"] & (np.min([weigh(tests[test], table) for test in SCENE_TESTS], axis=0) > 0)
+    found = table["right"] & (tested(tests, table, SCENE_TESTS).min(axis=1) > 0)
     fitted = _fit_bar(table, PROMISING_CUES, found, np.isin(table["fault"], [CLUTTER, OTHER_CLUTTER, LETTERS]), 0.5)
     bar = fitting.quantile(weigh(fitted, table)[found], table["weight"][found], BUDGETS["drawings"][PROMISING])
     return fitted | {"bias": round(fitted["bias"] - bar, fitting.DIGITS)}

@@ -1,6 +1,6 @@
 """Whether to trust an answer: one test for each way of being wrong. Each gives log odds, and the weakest decides."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +96,14 @@ def about_answers(evidence: Evidence, scores: Floats, pairs: Pairs, chosen: Flag
     return {name: values[own] for name, values in evidence.items()} | standing
 
 
+def tested(weights: Mapping[str, Weights], evidence: Evidence, tests: Iterable[str] = TESTS) -> Floats:
+    """(answers, tests): the log odds of each test that has weights. A tie fails, however well it fits."""
+    by_test = {test: weigh(weights[test], evidence) for test in tests if test in weights}
+    tied = evidence.get("tied", np.zeros(1))
+    by_test[RUNNER_UP] = np.minimum(by_test[RUNNER_UP], np.where(tied < 0, tied, np.inf))
+    return np.stack(list(by_test.values()), axis=1)
+
+
 def confidence_of(odds: Floats) -> Floats:
     return np.clip(STRICTNESS + odds / (2 * SURE), 0, 1)
 
@@ -117,10 +125,7 @@ def decide(
 ) -> list[Verdict]:
     """For each answer. `hidden` is each one's share of outliers, which only chooses the words of a reason."""
     reasons = [reason for test, reason in tests.items() if test in weights]
-    by_test = {test: weigh(weights[test], evidence) for test in tests if test in weights}
-    tied = evidence.get("tied", np.zeros(1))
-    by_test[RUNNER_UP] = np.minimum(by_test[RUNNER_UP], np.where(tied < 0, tied, np.inf))
-    odds = np.stack(list(by_test.values()), axis=1)
+    odds = tested(weights, evidence, tests)
     settled = np.broadcast_to(evidence.get(SETTLED, 0), len(odds))
     odds = np.where(settled[:, None], (SURE * np.sign(settled) + settled)[:, None], odds)
     damages = (weigh(weights[DAMAGE], evidence) > 0) & (settled == 0)
