@@ -8,8 +8,10 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from scipy import ndimage
 
 import hqrecog
+from hqrecog.api.models import committee_of
 from hqrecog.core.detect.boxes import merged, overlaps, unrivalled
 from hqrecog.core.detect.detection import PART_OF
+from hqrecog.core.detect.proposals import Proposer
 from hqrecog.core.detect.regions import _components, figures
 from hqrecog.core.detect.scene import Scene
 from tests.drawn import BLUE, GREEN, RED, disc, on, texture
@@ -95,6 +97,20 @@ def test_a_dense_grid_is_found_whole():
     assert [each.label for each in sorted(found, key=lambda each: ((each.box[1] + 8) // 36, each.box[0]))] == names
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_object_has_a_peak_wherever_it_lies_among_the_tiles(order, monkeypatch):
+    monkeypatch.setattr("hqrecog.core.detect.proposals.PEAKS", 10_000)
+    sign, scene = disc("4"), Image.new("RGB", (480, 480), "#607080")
+    places = [(2 * step, 29 * step % 464) for step in range(230)]  # a cell apart across, and so on every seam
+    places = [place[::order] for place in places]
+    for place in places:
+        scene.paste(small := sign.resize((19, 19), Image.Resampling.LANCZOS), place, small)
+    proposer = Proposer(committee_of(hqrecog.train({"4": sign})).members[0].placer.grid)
+    boxes = proposer.propose(Scene(np.asarray(scene)), 1)
+    assert min(overlaps(boxes, np.array([x, y, x + 19, y + 19])).max() for x, y in places) > 0.75
+    assert np.array_equal(boxes, proposer.propose(Scene(np.asarray(scene)), 2))
+
+
 def test_a_part_of_an_object_is_not_another_find():
     ImageDraw.Draw(plate := Image.new("RGBA", (170, 230), "white")).rectangle((0, 0, 169, 229), None, "black", 6)
     plate.paste(disc("30"), (21, 18), disc("30"))
@@ -130,8 +146,8 @@ def test_boxes_that_are_nearly_the_same_are_merged_with_their_votes():
 
 def test_windows_are_cut_from_deep_and_transparent_scenes():
     pixels = np.random.default_rng(0).integers(0, 65536, (8, 8, 4), np.uint16).repeat(32, 0).repeat(32, 1)
-    (window,) = Scene(pixels).windows(np.array([[0.0, 0, 256, 256]]), (8, 8), 3)
-    colours, alpha = np.split(pixels[::32, ::32].transpose(2, 0, 1) / 65535, [3])
+    (window,) = Scene(pixels).windows(np.array([[0.0, 64, 256, 256]]), (6, 8), 3)
+    colours, alpha = np.split(pixels[64::32, ::32].transpose(2, 0, 1) / 65535, [3])
     assert window == pytest.approx(colours * alpha + 0.4 * (1 - alpha), abs=0.01)
 
 

@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import hqrecog
 from hqrecog.api.models import committee_of
+from hqrecog.core.arrays import BUFFER
 from hqrecog.core.imaging.edges import edge_field, faint_edge
 from hqrecog.core.imaging.flow import flow
+from hqrecog.core.imaging.patches import FADE
+from hqrecog.core.imaging.patches import patches as cut_patches
 from hqrecog.core.imaging.pose import Pose
-from hqrecog.core.imaging.resample import displaced
+from hqrecog.core.imaging.resample import blur, displaced, resize
 from hqrecog.core.register.pairs import Patches
 from hqrecog.core.register.photo import prepare
 from hqrecog.core.register.search import BOXED_ENDS
@@ -78,3 +82,17 @@ def test_a_planted_bend_is_undone():
     bend[0, 1] = np.linspace(-1.8, 1.8, 40)[:, None]
     seen, expected = (edge_field(x, faint_edge(x), 2) for x in (image, displaced(image, bend)))
     assert np.abs(flow(seen, expected) - bend).mean() < 0.2 < np.abs(bend).mean()
+
+
+def test_a_patch_is_blurred_only_where_it_lies_off_its_photo():
+    image = texture(np.random.default_rng(0), 64, 2).transpose(2, 0, 1) / np.float32(255)
+    within, off = cut_patches([image, image], [(12, 12, 52, 52), (0, 12, 40, 52)], (40, 40))
+    assert within == pytest.approx(image, abs=1e-5)
+    assert off[..., 12:] == pytest.approx(image[..., :52], abs=1e-5)
+    assert off[..., :5] == pytest.approx(blur(resize(image, (-12, 0, 52, 64), (64, 64)), FADE * 40)[..., :5], abs=2e-3)
+
+
+def test_the_callers_numpy_settings_are_left_alone(model, samples):
+    before = np.getbufsize()
+    hqrecog.recognize(model, samples / "p1.png")
+    assert np.getbufsize() == before != BUFFER
