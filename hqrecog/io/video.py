@@ -70,6 +70,7 @@ class Video:
         import av
 
         first, time, step, number, damaged = None, 0.0, 1 / float(self.stream.guessed_rate or USUAL_RATE), 0, False
+        converter = av.video.reformatter.VideoReformatter()  # a frame's own would be set up anew each time
         with closing(self):
             try:
                 for packet in self.container.demux(self.stream):
@@ -81,7 +82,7 @@ class Video:
                         stamp = number * step if frame.time is None else frame.time
                         first, damaged = stamp if first is None else first, damaged or frame.is_corrupt
                         time = max(stamp - first, time + step / 100 if number else 0)
-                        yield Frame(number, round(time, 6), partial(_upright, frame))
+                        yield Frame(number, round(time, 6), partial(_upright, converter, frame))
                         number += 1
                     damaged = damaged or packet.is_corrupt
             except av.FFmpegError:
@@ -99,5 +100,6 @@ class Video:
         return not count or (count != self.stream.frames and seconds < stated - SLACK)
 
 
-def _upright(frame: Any) -> Pixels:
-    return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+def _upright(converter: Any, frame: Any) -> Pixels:
+    pixels = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+    return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
