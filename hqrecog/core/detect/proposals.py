@@ -138,5 +138,7 @@ class Proposer:
         energy = fft.rfft2(np.einsum("tfyx,tfyx->tyx", fields, fields))[:, None] * self.masks
         columns = (fft.ifft(each, axis=2, overwrite_x=True)[:, :, :places] for each in (products, energy))
         both, own = (fft.irfft(each, TILE) for each in columns)
-        both *= normalised(np.ones(1, np.float32), np.abs(own), QUIET).take(self.mask_of, axis=1)
+        scales = normalised(np.ones(1, np.float32), np.abs(own, out=own), QUIET)
+        for kernel, mask in enumerate(self.mask_of):
+            both[:, kernel] *= scales[:, mask]
         return np.asarray(both)

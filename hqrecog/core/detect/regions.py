@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
@@ -70,6 +69,8 @@ def figures(scene: Scene) -> Floats:
     pixels, zoom = _octave(scene, FIGURE_PIXELS)
     if not _is_drawn(pixels):
         return np.empty((0, 4))
+    from scipy import ndimage
+
     image = opaque(planar(pixels))
     edges = np.zeros(image.shape[1:], bool)
     for plane in image:

@@ -28,10 +28,10 @@ class Scene:
 
     def windows(self, boxes: Floats, shape: tuple[int, int], channels: int) -> Floats:
         """(k, channels, *shape), opaque. Each comes from the octave whose pixels are nearest to its own."""
-        steps = np.sqrt(sides(boxes).prod(axis=1) / np.prod(shape))
+        steps = np.sqrt(sides(boxes).prod(axis=1) / (shape[0] * shape[1]))
         octaves = np.log2(1.5 * steps).astype(int).clip(0, len(self.octaves) - 1)
         cut = np.empty((len(boxes), self.pixels.shape[2], *shape), np.float32)
-        for octave in np.unique(octaves).tolist():
+        for octave in set(octaves.tolist()):
             (rows,) = np.nonzero(octaves == octave)
             cut[rows] = upright(self._planes[octave], boxes[rows] / 2**octave, shape)
         planes_first = cut.swapaxes(0, 1)

@@ -61,6 +61,8 @@ def unsigned(field: Floats) -> Floats:
 
     An outline is darker or lighter than its background, so only these can match it.
     """
-    first, second = np.split(field, 2, axis=1)
-    dot = partial(np.einsum, "kcyx,kcyx->kyx")
-    return np.stack([dot(first, first) - dot(second, second), 2 * dot(first, second)], axis=1)
+    first, second = field[:, : field.shape[1] // 2], field[:, field.shape[1] // 2 :]
+    doubled, dot = np.empty((len(field), 2, *field.shape[2:]), field.dtype), partial(np.einsum, "kcyx,kcyx->kyx")
+    np.subtract(dot(first, first), dot(second, second), out=doubled[:, 0])
+    np.multiply(dot(first, second), 2, out=doubled[:, 1])
+    return doubled

@@ -57,8 +57,9 @@ def choose_prototypes(grid: Templates, most: int, enough: float, fairness: float
     return [np.append(surveyed[x], surveyed[own]) for x, own in zip(sorted(chosen), others, strict=True)]
 
 
-def with_outline(field: Floats) -> Floats:
-    return np.concatenate([field, OUTLINE_WEIGHT * unsigned(field)], axis=1)
+def with_outline(field: Floats, *before: Floats) -> Floats:
+    """Any planes to go `before`, the field, and its unsigned edges."""
+    return np.concatenate([*before, field, OUTLINE_WEIGHT * unsigned(field)], axis=1)
 
 
 def pooling(length: int, side: float, cells: int, scales: Floats = _ONE, shifts: Floats = 0 * _ONE) -> Floats:
@@ -128,8 +129,8 @@ class Posed:
 
     def features(self, patches: Patches) -> Floats:
         """Tints, then edges and outline."""
-        fields = with_outline(self.grid.field(blur(patches.images, 0.4), patches.faint))
-        return np.concatenate([tints(patches.images, self.grid.side / fields.shape[-1]), fields], axis=1)
+        field = self.grid.field(blur(patches.images, 0.4), patches.faint)
+        return with_outline(field, tints(patches.images, self.grid.side / field.shape[-1]))
 
     def scores(self, cells: Floats, aspects: Floats, stretch: Floats) -> Floats:
         """(k, tilts, images) for pooled features (k, features, cells) of windows with those `aspects` (k,)."""
