@@ -9,8 +9,9 @@ from hqrecog.core.arrays import Flags, Floats, Ints
 from hqrecog.core.hq.penalties import GM, HS, Penalty
 from hqrecog.core.linear import Regression, solve, squared_norms
 
-# Reweighting undershoots, so steps are lengthened. Below 2 they still lower the energy, and reach the same minimum.
-RELAXATION, SCALE_RELAXATION, LENGTHS = 1.3, 1.8, (0.7, 1.9)  # of the first step, of those of σ, and of later ones
+# Reweighting undershoots, so steps are lengthened. They reach the same minimum.
+RELAXATION, SCALE_RELAXATION = 1.4, 1.8  # of the coefficients and of σ; from 2, steps would raise the energy
+MIXING = (-1.0, 0.5)  # the shares of the last step that may be taken back; wider overshoots where ρ is not convex
 RENEWAL = 0.1  # how far coefficients move before the Gram matrix is formed again; until then it is only rescaled
 ROUGH_TOLERANCE = 2e-2  # where only the residuals are wanted
 MAX_ITERATIONS = 40  # of a stage; only photos of something else take longer
@@ -73,7 +74,7 @@ def reweight(
         model = design.rows(part)
         current, scale, travelled = coefficients[active], sigma[active], np.full(len(active), np.inf)
         grams = np.empty((len(active), design.count, design.count), np.float32)
-        last, length = np.zeros_like(current), np.full(len(active), RELAXATION, np.float32)
+        last = step = np.zeros_like(current)
         for count in range(1, limit + 1):
             squares = squared_norms(residuals := model.residuals(given, current))
             weights = penalty.weight(squares * scale[:, None] ** -2)
@@ -86,8 +87,8 @@ def reweight(
                 travelled[stale] = 0
             change = model.step(residuals, weights, current, grams=level * grams)
             del residuals  # so that the next ones take their place, which is still in the cache
-            last, length = change, length if count == 1 else _secant(last, change, length)
-            current += length[:, None] * change
+            last, step = change, RELAXATION * change - (count > 1) * _secant(last, change, step)
+            current += step
             travelled += (moved := np.abs(change).max(axis=1, initial=0))
             if a is not None:
                 chi, before = np.maximum(2 - 2 * level[:, 0, 0], 0), scale
@@ -98,7 +99,7 @@ def reweight(
                 coefficients[rows], sigma[rows], final[rows] = current[done], scale[done], squares[done]
                 iterations[rows], converged[rows], trust = count, True, None if trust is None else trust[going]
                 active, given, least, current = active[going], given[going], least[going], current[going]
-                scale, travelled, grams, last, length = (x[going] for x in (scale, travelled, grams, last, length))
+                scale, travelled, grams, last, step = (x[going] for x in (scale, travelled, grams, last, step))
                 if not len(active):
                     break
                 model = model.rows(going)
@@ -108,10 +109,11 @@ def reweight(
     return Fit(coefficients, sigma, final, iterations, converged)
 
 
-def _secant(last: Floats, change: Floats, length: Floats) -> Floats:
-    """The length for a step, from how much was left to do after the `last` one (Barzilai and Borwein)."""
-    done = last - change
-    return np.asarray((length * np.vecdot(last, done) / (np.vecdot(done, done) + 1e-30)).clip(*LENGTHS))
+def _secant(last: Floats, change: Floats, step: Floats) -> Floats:
+    """What to take back along the last `step`, judged by how that altered the change (Anderson mixing)."""
+    altered = change - last
+    share = (np.vecdot(change, altered) / (np.vecdot(altered, altered) + 1e-30)).clip(*MIXING)
+    return np.asarray(share[:, None] * (step + RELAXATION * altered))
 
 
 def graduated(
