@@ -41,7 +41,8 @@ def gradients(images: Floats) -> tuple[Floats, Floats]:
 def faint_edge(images: Floats, share: float = 1.0) -> Floats:
     """The strength (k,) below which an edge counts as noise, judged in the central `share` of each image."""
     rim = round(images.shape[-1] * (1 - share) / 2)
-    strengths = np.sqrt(gradients(images)[1][:, rim : -rim - 1, rim : -rim - 1]).reshape(len(images), -1)
+    centre = images[..., rim : images.shape[-2] - rim, rim : images.shape[-1] - rim]
+    strengths = np.sqrt(gradients(centre)[1][:, :-1, :-1]).reshape(len(images), -1)
     # The median ignores an occluder's edges; the mean matters where a clean image is mostly flat.
     median = np.partition(strengths, strengths.shape[1] // 2, axis=1)[:, strengths.shape[1] // 2]
     return np.asarray(FAINT * np.maximum(median, 0.5 * strengths.mean(axis=1)) + LEAST_EDGE, np.float32)

@@ -10,7 +10,7 @@ from hqrecog.core.catalogue.templates import Templates
 from hqrecog.core.hq.eigenspace import evenly
 from hqrecog.core.imaging.colour import tints
 from hqrecog.core.imaging.correlation import Bank, normalised
-from hqrecog.core.imaging.edges import faint_edge, unsigned
+from hqrecog.core.imaging.edges import NEIGHBOURHOOD, edge_field, faint_edge, unsigned
 from hqrecog.core.imaging.pose import Pose
 from hqrecog.core.imaging.resample import blur, gaussian, warp
 from hqrecog.core.register.pairs import Pairs, Patches
@@ -60,6 +60,11 @@ def choose_prototypes(grid: Templates, most: int, enough: float, fairness: float
 def with_outline(field: Floats, *before: Floats) -> Floats:
     """Any planes to go `before`, the field, and its unsigned edges."""
     return np.concatenate([*before, field, OUTLINE_WEIGHT * unsigned(field)], axis=1)
+
+
+def features(images: Floats, faint: Floats, side: int) -> Floats:
+    """Tints, then edges and outline, of opponent images in which a frame is `side` pixels wide."""
+    return with_outline(edge_field(images, faint, NEIGHBOURHOOD * side), tints(images, side / images.shape[-1]))
 
 
 def pooling(length: int, side: float, cells: int, scales: Floats = _ONE, shifts: Floats = 0 * _ONE) -> Floats:
@@ -127,11 +132,6 @@ class Posed:
         maps = maps.reshape(len(index), -1, CELLS**2)
         return Bank.of(maps[:, :-1], maps[:, -1])
 
-    def features(self, patches: Patches) -> Floats:
-        """Tints, then edges and outline."""
-        field = self.grid.field(blur(patches.images, 0.4), patches.faint)
-        return with_outline(field, tints(patches.images, self.grid.side / field.shape[-1]))
-
     def scores(self, cells: Floats, aspects: Floats, stretch: Floats) -> Floats:
         """(k, tilts, images) for pooled features (k, features, cells) of windows with those `aspects` (k,)."""
         colours, edges = np.split(cells, [self.grid.gallery.channels - 1], axis=1)
@@ -155,9 +155,8 @@ class Search:
 
     def starts(self, patches: Patches, ends: Ends, aspects: Floats, count: int) -> Pairs:
         """For each photo, the best `count` prototypes at their best poses. `aspects` are those of the windows."""
-        found = [
-            self._best(x, ends, aspect, count) for x, aspect in zip(self.posed.features(patches), aspects, strict=True)
-        ]
+        planes = features(blur(patches.images, 0.4), patches.faint, self.grid.side)
+        found = [self._best(each, ends, aspect, count) for each, aspect in zip(planes, aspects, strict=True)]
         return Pairs.of_lists(*map(list, zip(*found, strict=True)))
 
     def _best(self, field: Floats, ends: Ends, aspect: float, count: int) -> tuple[Ints, Pose]:
