@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hqrecog.core.arrays import Flags, Floats, Pixels, short_buffers
-from hqrecog.core.detect.boxes import log_size, sides, unrivalled
+from hqrecog.core.detect.boxes import log_size, overlaps, sides, unrivalled
 from hqrecog.core.detect.found import Detection
 from hqrecog.core.detect.scene import Scene
 from hqrecog.core.detect.screening import CUES, screen
@@ -24,6 +24,8 @@ PROMISE_RANGE = 4.0  # log odds by which strictness moves the bar of screening
 ANYWAY = 6  # the best proposals of a scene pass screening, however poor: a drawing may be a poor likeness
 ROUGH = 1.5  # pixels that screening needs for each of the gallery's
 PART_OF = 0.6  # the share of a box inside another from which it is the same object, or a part of it
+BARELY, CLEARLY = 1.0, 2.0  # log odds below which a find may be mere surroundings, and from which it is an object
+SURROUNDED = 1 / 8  # the most of their area that such an object takes; a larger one is likely a real part
 SMALLEST = 8  # pixels across, as the ink of a 16-pixel icon may be; alignment can shrink a proposal onto a speck
 
 
@@ -65,12 +67,23 @@ def detect(
     found = [each for able in ables for each in _finds(able, scene, strictness, threads)]
     found = [each for each in found if doubtful or not each.recognition.reason]
     boxes = np.array([each.box for each in found], float).reshape(-1, 4)
-    large = np.flatnonzero((sides(boxes).max(axis=1) >= SMALLEST) & (sides(boxes).min(axis=1) >= MIN_SIDE))
+    odds = np.array([each.recognition.odds for each in found])
+    large = (sides(boxes).max(axis=1) >= SMALLEST) & (sides(boxes).min(axis=1) >= MIN_SIDE)
+    kept = np.flatnonzero(large & ~surroundings(boxes, np.where(large, odds, 0)))
     # What is named goes before what is not, and so does what would be at the usual strictness.
-    results = (found[index].recognition for index in large)
+    results = (found[index].recognition for index in kept)
     nearness = -np.array([each.d1 + 9 * (bool(each.reason) + (each.odds < 0)) for each in results])
-    apart = large[unrivalled(boxes[large], nearness + log_size(boxes[large]), PART_OF, of_smaller=True)]
+    apart = kept[unrivalled(boxes[kept], nearness + log_size(boxes[kept]), PART_OF, of_smaller=True)]
     return sorted((found[index] for index in apart), key=lambda each: each.box[1::-1])
+
+
+def surroundings(boxes: Floats, odds: Floats) -> Flags:
+    """Which are barely accepted and hold a small, clear object. They owe their likeness to it, and must not hide it."""
+    areas, around = sides(boxes).prod(axis=1), np.zeros(len(boxes), bool)
+    for at in np.flatnonzero((odds >= 0) & (odds < BARELY)):
+        small = boxes[(odds >= CLEARLY) & (areas <= SURROUNDED * areas[at])]
+        around[at] = (overlaps(small, boxes[at], of_smaller=True) >= PART_OF).any()
+    return around
 
 
 def within(boxes: Floats, pixels: Pixels) -> Flags:

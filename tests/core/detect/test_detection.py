@@ -10,7 +10,7 @@ from scipy import ndimage
 import hqrecog
 from hqrecog.api.models import committee_of
 from hqrecog.core.detect.boxes import merged, overlaps, unrivalled
-from hqrecog.core.detect.detection import PART_OF
+from hqrecog.core.detect.detection import PART_OF, surroundings
 from hqrecog.core.detect.proposals import Proposer
 from hqrecog.core.detect.regions import _components, figures
 from hqrecog.core.detect.scene import Scene
@@ -137,6 +137,20 @@ def test_objects_at_any_angle(angle):
 def test_a_part_yields_to_its_object_but_a_speck_before_it_does_not():
     boxes = np.array([[0.0, 0, 400, 400], [50, 50, 150, 150], [200, 200, 230, 230]])
     assert unrivalled(boxes, np.array([3.0, 2, 1]), PART_OF, of_smaller=True).tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("inner", "odds", "dropped"),
+    [
+        ((50, 50, 150, 150), (0.3, 4), True),
+        ((50, 50, 150, 150), (2, 6), False),
+        ((50, 50, 150, 150), (0.3, 1), False),
+        ((50, 50, 350, 350), (0.3, 4), False),
+        ((450, 50, 550, 150), (0.3, 4), False),
+    ],
+)
+def test_a_barely_accepted_find_yields_only_to_a_small_clear_one_inside(inner, odds, dropped):
+    assert surroundings(np.array([(0.0, 0, 400, 400), inner]), np.array(odds)).tolist() == [dropped, False]
 
 
 def test_boxes_that_are_nearly_the_same_are_merged_with_their_votes():
