@@ -35,7 +35,8 @@ class TaughtRecognizer(Recognizer):
         # However sure the drawings are of a label, they are no judge where photos of another were taken for it,
         # nor of labels that they have never seen.
         self.undrawn = self.taught - set(self.drawn.gallery.names)
-        self.disputed = set(gallery.names) if self.undrawn else {example.resembles for example in model.examples}
+        self.mistaken = {example.resembles for example in model.examples}
+        self.disputed = set(gallery.names) if self.undrawn else self.mistaken
 
     @cached_property
     def _grey(self) -> Recognizer:
@@ -71,6 +72,8 @@ class TaughtRecognizer(Recognizer):
             return second if overlooked or second.odds > first.odds else first
         odds = float(np.clip(second.overruling, second.odds - SURE, second.odds))
         if first.best not in self.taught and second.best not in self.undrawn:
+            if first.odds > 0 and not overlooked and first.best not in self.mistaken:
+                return first  # there is no doubt to settle, and no photo has shown this drawing to mislead
             odds -= float(np.clip(first.odds + SURE, 0, SURE))  # its drawing alone may have come close
         if not (odds > 0 or overlooked or (first.best in self.taught and second.odds > first.odds)):
             return first

@@ -31,8 +31,8 @@ def taught(drawn):
     return hqrecog.train(photos(range(5)), add_to=drawn)
 
 
-def results(model):
-    return [hqrecog.recognize(model, photo(real(text), 30 + seed)) for seed, text in enumerate(NUMBERS)]
+def results(model, rounds=1):
+    return [hqrecog.recognize(model, photo(real(text), 30 + seed)) for seed, text in enumerate(NUMBERS * rounds)]
 
 
 def images(model):
@@ -40,15 +40,15 @@ def images(model):
 
 
 def test_photos_teach_what_a_label_looks_like(drawn, taught):
-    before, after = results(drawn), results(taught)
-    assert [result.label for result in after] == list(NUMBERS)
+    before, after = results(drawn, 5), results(taught, 5)
+    assert [result.label for result in after] == list(NUMBERS * 5)
     assert np.mean([result.odds for result in after]) > np.mean([result.odds for result in before]) + 1
     assert hqrecog.info(taught)["sources"]["20"] == {"drawings": 1, "views": 0, "photos": 5}
 
 
 def test_labels_without_photos_keep_their_answers(drawn):
     model = hqrecog.train(photos(range(5), ["30", "80"]), add_to=drawn)
-    for text, before, after in zip(NUMBERS, results(drawn), results(model), strict=True):
+    for text, before, after in zip(NUMBERS * 5, results(drawn, 5), results(model, 5), strict=True):
         assert (after.best, model.galleries[0].names[after.stages[-1].image]) == (text, text)
         assert after.odds >= before.odds - 1e-3
 
