@@ -87,7 +87,7 @@ def reweight(
                 travelled[stale] = 0
             change = model.step(residuals, weights, current, grams=level * grams)
             del residuals  # so that the next ones take their place, which is still in the cache
-            last, step = change, RELAXATION * change - (count > 1) * _secant(last, change, step)
+            last, step = change, RELAXATION * change - (_secant(last, change, step) if count > 1 else 0)
             current += step
             travelled += (moved := np.abs(change).max(axis=1, initial=0))
             if a is not None:

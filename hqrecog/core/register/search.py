@@ -96,7 +96,7 @@ def pooled_drawings(grid: Templates, index: Ints, pose: Pose, cells: int = CELLS
     centred = (coverage + np.roll(coverage, (-1, -1), axis=(2, 3))) / 2
     inside = np.square(np.clip(2 * centred - 1, 0, 1))
     field *= inside
-    field[:, -2:] += (1 - inside) * with_outline(grid.field(coverage, np.full(len(index), 0.1, np.float32)))[:, -2:]
+    field[:, -2:] += (1 - inside) * (OUTLINE_WEIGHT * unsigned(grid.field(coverage, np.full(len(index), 0.1, "f"))))
     pool = pooling(shape[0], side, cells)
     pooled: Floats = pool @ field @ pool.T
     pooled = normalised(pooled, np.square(pooled).sum(axis=(1, 2, 3), keepdims=True), 1e-9)
